@@ -1,0 +1,38 @@
+"""The command's entry point: arguments in, exit status out."""
+
+import io
+import sys
+import traceback
+from typing import NoReturn
+
+from reportgen.cli import parser, settings
+from reportgen.errors import InputError
+
+BAD_INPUT, BUG, INTERRUPTED = 2, 3, 130
+
+
+def main(arguments: list[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    try:
+        given = settings.with_project_options(*parser.parse(arguments))
+        from reportgen.cli import commands
+
+        return commands.run(given)
+    except InputError as error:
+        message = "".join(letter if letter.isprintable() else " " for letter in str(error))
+        print(f"reportgen: error: {message}", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except Exception:  # noqa: BLE001  A bug gets its own exit status, so that CI does not take it for a verdict.
+        traceback.print_exc()
+        print(
+            "reportgen: this is a bug in reportgen. Please report it with the lines above.", file=sys.stderr
+        )
+        return BUG
+
+
+def run() -> NoReturn:
+    sys.exit(main())

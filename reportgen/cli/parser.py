@@ -1,0 +1,146 @@
+"""The commands and their flags. This module imports no heavy library, so that --help is instant."""
+
+import argparse
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, NoReturn
+
+from reportgen import __version__
+from reportgen.errors import InputError, unknown
+from reportgen.options import ROW_OPTIONS, Options
+
+EXIT_STATUS = "exit status: 0 written; 1 written, but not approved; 2 bad input, nothing written; 3 a bug"
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(allow_abbrev=False, **settings)
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See '{self.prog} --help'.")
+
+    @property
+    def flags(self) -> dict[str, argparse.Action]:
+        return {
+            action.dest: action for action in self._actions if action.option_strings and action.dest != "help"
+        }
+
+
+def parse(arguments: list[str] | None) -> tuple[argparse.Namespace, dict[str, Parser]]:
+    parser = Parser(
+        prog="reportgen", description="Can this model ship, and if not, why not?", epilog=EXIT_STATUS
+    )
+    parser.add_argument("--version", action="version", version=f"reportgen {__version__}")
+    subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    commands: dict[str, Parser] = {}
+    for name, (summary, add_arguments) in _COMMANDS.items():
+        commands[name] = subparsers.add_parser(name, help=summary, description=summary, epilog=EXIT_STATUS)
+        add_arguments(commands[name])
+    parsed, extra = parser.parse_known_args(arguments)
+    if extra and extra[0].startswith("-"):
+        valid = [flag for action in commands[parsed.command].flags.values() for flag in action.option_strings]
+        raise unknown("flag", extra[0].partition("=")[0], valid)
+    if extra:
+        commands[parsed.command].error(f"unexpected {extra[0]!r}")
+    return parsed, commands
+
+
+def _output(parser: Parser) -> None:
+    group = parser.add_argument_group("output")
+    group.add_argument(
+        "-o",
+        "--output",
+        action="append",
+        type=Path,
+        metavar="FILE",
+        help=".html, .pdf, .json or .md; repeat for several",
+    )
+    group.add_argument("--lang", metavar="es|en", help="the report's language (default: es)")
+    group.add_argument(
+        "--templates", type=Path, metavar="DIR", help="a folder of templates that override the report's own"
+    )
+
+
+def _options(parser: Parser, without: tuple[str, ...] = ()) -> None:
+    group = parser.add_argument_group("options")
+    for option in fields(Options):
+        flag = dict(option.metadata)
+        if isinstance(option.default, bool):
+            flag["action"] = argparse.BooleanOptionalAction
+        if option.name not in without:
+            group.add_argument("--" + option.name.replace("_", "-"), **flag)
+    group.add_argument(
+        "--config",
+        type=Path,
+        metavar="FILE",
+        help="a TOML file of options (default: [tool.reportgen] in pyproject.toml)",
+    )
+
+
+def _evaluate(parser: Parser) -> None:
+    parser.add_argument(
+        "data",
+        type=Path,
+        metavar="DATA",
+        help="the test set: CSV or TSV (also compressed), Parquet, Excel or JSON Lines",
+    )
+    parser.add_argument("--target", metavar="COL", help="the column with the truth")
+    parser.add_argument(
+        "--model",
+        type=Path,
+        metavar="FILE",
+        help="a joblib, pickle or skops file. Loading a joblib or pickle file runs its code: use only files that you trust",
+    )
+    parser.add_argument(
+        "--trust",
+        nargs="*",
+        metavar="TYPE",
+        help="accept these unknown types in a skops file, or all of them",
+    )
+    parser.add_argument("--prediction", metavar="COL", help="the column of saved predictions")
+    parser.add_argument(
+        "--score", action="extend", nargs="+", metavar="COL", help="the column of scores, or one per class"
+    )
+    parser.add_argument("--train", type=Path, metavar="DATA", help="the training set, to diagnose a failure")
+    _output(parser)
+    _options(parser)
+    group = parser.add_argument_group("reading, for where a file is ambiguous")
+    group.add_argument("--decimal", choices=(",", "."), metavar=",|.", help="the decimal mark")
+    group.add_argument("--dates", choices=("dmy", "mdy"), help="whether the day or the month comes first")
+    group.add_argument("--separator", metavar="CHAR", help="the character between cells")
+    group.add_argument(
+        "--encoding", metavar="NAME", help="for text that is not UTF-8, UTF-16 or Windows-1252"
+    )
+    group.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
+
+
+def _counts(parser: Parser) -> None:
+    cells = {"tp": "true positives", "fp": "false positives", "fn": "false negatives", "tn": "true negatives"}
+    for cell, meaning in cells.items():
+        parser.add_argument(f"--{cell}", type=int, metavar="N", help=meaning)
+    parser.add_argument(
+        "--matrix",
+        metavar="ROWS",
+        help='or a whole matrix, with the truth in its rows: "50,2,1;3,40,0;0,4,30"',
+    )
+    parser.add_argument(
+        "--classes",
+        nargs="+",
+        metavar="CLASS",
+        help="the classes, in the matrix's order; negative first for four counts",
+    )
+    _output(parser)
+    _options(parser, without=ROW_OPTIONS)
+
+
+def _render(parser: Parser) -> None:
+    parser.add_argument("report", type=Path, metavar="REPORT.json", help="a report saved as JSON")
+    _output(parser)
+
+
+_COMMANDS = {
+    "demo": ("make a sample report, from a data set that scikit-learn ships", _output),
+    "evaluate": ("evaluate a model, or its saved predictions, on a test set", _evaluate),
+    "counts": ("evaluate a confusion matrix", _counts),
+    "render": ("render a report's JSON again, in any format and language", _render),
+}

@@ -1,0 +1,1 @@
+"""Judges: the verdict, and the most likely cause of a failure."""

@@ -1,0 +1,78 @@
+"""What every rule may look at."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.diagnosis.references import Bench
+from reportgen.inputs.arrays import is_sparse
+from reportgen.inputs.columns import as_floats
+from reportgen.inputs.model import Model
+from reportgen.inputs.sample import Sample
+from reportgen.inputs.training import Training
+from reportgen.metrics.tables import Totals
+from reportgen.results.decision import Decision, Finding
+from reportgen.results.performance import ThresholdStudy
+from reportgen.segments.restating import Restated
+
+
+@dataclass(frozen=True)
+class Evidence:
+    sample: Sample
+    totals: Totals
+    decision: Decision
+    model: Model | None
+    training: Training | None
+    threshold: ThresholdStudy | None
+    restating: dict[str, tuple[Restated, float]]
+    bench: Bench | None = None
+
+    @property
+    def failed(self) -> bool:
+        return self.decision.verdict == "redesign"
+
+    def no_bench(self, cause: str) -> Finding:
+        return Finding(cause, "unchecked", "needs_train" if self.training is None else "few_rows")
+
+    @cached_property
+    def row_keys(self) -> tuple[np.ndarray, np.ndarray]:
+        """A hash of each training row's features, and of each test row's. Identifiers play no part."""
+        assert self.training is not None
+        if self.model is not None and is_sparse(self.model.data):
+            return _sparse_keys(self.training.data), _sparse_keys(self.model.data)
+        train, test = self.column_keys
+        return combined(train), combined(test)
+
+    @cached_property
+    def column_keys(self) -> tuple[np.ndarray, np.ndarray]:
+        assert self.training is not None
+        features, train = self.sample.features, self.training.frame
+        names = [name for name in train if features.kinds[name] not in ("identifier", "other")]
+        keys = np.empty((len(names), len(train) + self.sample.rows), dtype=np.uint64)
+        for place, name in enumerate(names):
+            kind, parts = features.kinds[name], (train[name], features.frame[name])
+            if kind in ("number", "date"):
+                values = np.concatenate([as_floats(part, kind) for part in parts])
+                # A trip through a text file or float32 must not hide a copy.
+                narrow = (
+                    values.astype(np.float32).astype(float) if (np.nan_to_num(values) % 1).any() else values
+                )
+                keys[place] = pd.util.hash_array(np.nan_to_num(narrow, nan=np.inf) + 0.0)
+            else:
+                keys[place] = pd.util.hash_array(pd.factorize(pd.concat(parts))[0])
+        return keys[:, : len(train)], keys[:, len(train) :]
+
+
+def combined(column_keys: np.ndarray) -> np.ndarray:
+    key = np.zeros(column_keys.shape[1], dtype=np.uint64)
+    for column in column_keys:
+        key = key * np.uint64(1_000_003) + column
+    return key
+
+
+def _sparse_keys(matrix: Any) -> np.ndarray:
+    probe = np.random.default_rng(0).random(matrix.shape[1])
+    return pd.util.hash_array(np.asarray(matrix @ probe, dtype=float).ravel())

@@ -1,0 +1,63 @@
+"""A task framed wrongly: a regression on class codes, or classes that are quantities."""
+
+import numpy as np
+
+from reportgen.diagnosis.encoding import encode
+from reportgen.diagnosis.evidence import Evidence
+from reportgen.inputs.labels import key
+from reportgen.inputs.sample import Sample
+from reportgen.results.decision import Finding
+
+MOST_CODES = 40
+FEWEST_QUANTITIES = 8
+ROWS = 5000
+
+
+def misframed(evidence: Evidence) -> Finding | None:
+    sample = evidence.sample
+    return _codes_as_quantity(sample) if sample.task == "regression" else _quantity_as_classes(sample)
+
+
+def _codes_as_quantity(sample: Sample) -> Finding | None:
+    rows = np.arange(0, sample.rows, max(1, sample.rows // ROWS))
+    codes, code = np.unique(sample.truth[rows], return_inverse=True)
+    if not 2 <= len(codes) <= MOST_CODES or (np.diff(codes) != 1).any() or np.bincount(code).min() < 10:
+        return None
+    found = Finding("wrong_paradigm", "found", "class_codes", {"values": len(codes)})
+    if len(codes) == 2:
+        return found
+    features = sample.features
+    frame = features.frame.iloc[rows]
+    encoded = encode(
+        frame, frame.iloc[:0], {name: features.kinds[name] for name in features.named("number", "category")}
+    )
+    if encoded is None:
+        return None
+    # Along a real scale (ratings, counts), values further apart have rows that differ more.
+    table, size = encoded.standardised, np.bincount(code)
+    centres = np.array([table[code == k].mean(axis=0) for k in range(len(codes))])
+    first, second = np.triu_indices(len(codes), 1)
+    apart = ((centres[first] - centres[second]) ** 2).sum(axis=1)
+    by_chance = table.var(axis=0).sum() * (1 / size[first] + 1 / size[second])
+    if apart.mean() < 8 * by_chance.mean():
+        return None
+    return found if np.corrcoef(np.sqrt((apart - by_chance).clip(0)), second - first)[0, 1] < 0.5 else None
+
+
+def _quantity_as_classes(sample: Sample) -> Finding | None:
+    numbers = [key(label) for label in sample.classes]
+    if (
+        sample.predicted is None
+        or len(numbers) < FEWEST_QUANTITIES
+        or not all(isinstance(n, int | float) for n in numbers)
+    ):
+        return None
+    rank = np.argsort(np.argsort(np.array(numbers, dtype=float)))
+    wrong = sample.predicted != sample.truth
+    truth, predicted = rank[sample.truth[wrong]], rank[sample.predicted[wrong]]
+    if wrong.sum() < 30 or wrong.mean() < 0.2:
+        return None
+    steps = float(abs(truth - predicted).mean())
+    by_chance = float(abs(truth - np.random.default_rng(0).permutation(predicted)).mean())
+    facts = {"values": len(numbers), "steps": steps, "by_chance": by_chance}
+    return Finding("wrong_paradigm", "found", "quantities", facts) if steps < 0.7 * by_chance else None

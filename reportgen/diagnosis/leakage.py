@@ -1,0 +1,54 @@
+"""Leakage: test rows copied from train, or a column that gives the target away."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from reportgen.diagnosis.evidence import Evidence
+from reportgen.results.decision import Finding
+
+SMALLEST_EXCESS = 0.01
+SURE_Z = 3.5
+# A row that the test set itself holds this often is a common pattern, not a copy.
+COMMON_ROW = 4
+
+
+def leakage(evidence: Evidence) -> list[Finding]:
+    copies = _copies(evidence)
+    giveaways = {name: share for name, (what, share) in evidence.restating.items() if what == "target"}
+    if not giveaways:
+        return [copies]
+    column = max(giveaways, key=lambda name: giveaways[name])
+    giveaway = Finding("leakage", "found", "giveaway", {"column": column, "share": giveaways[column]})
+    return [copies, giveaway] if copies.status == "found" else [giveaway]
+
+
+def _copies(evidence: Evidence) -> Finding:
+    if evidence.training is None:
+        return evidence.no_bench("leakage")
+    train, test = evidence.row_keys
+    if evidence.sample.labels is None:
+        train, test = (
+            keys + pd.util.hash_array(y.astype(np.float32))
+            for keys, y in ((train, evidence.training.truth), (test, evidence.sample.truth))
+        )
+    distinct, times = np.unique(test, return_counts=True)
+    common = distinct[times >= COMMON_ROW]
+    copied = int(np.isin(test[~np.isin(test, common)], train).sum())
+    # With no leak, a test row has a twin in train as often as a training row has.
+    train = train[~np.isin(train, common)]
+    twins = int(pd.Series(train).duplicated(keep=False).sum())
+    rows = max(len(test) - int(times[times >= COMMON_ROW].sum()), 1)
+    natural = twins / max(len(train), 1)
+    pooled = (copied + twins) / (rows + len(train))
+    # Twins come in pairs, which doubles their variance.
+    error = math.sqrt(pooled * (1 - pooled) * (1 / rows + 2 / max(len(train), 1)))
+    excess = copied / rows - natural
+    leaked = copied >= 3 and excess > SURE_Z * error and excess * rows >= SMALLEST_EXCESS * len(test)
+    facts = {"copied": copied, "share": copied / len(test), "natural": natural * rows / len(test)}
+    return (
+        Finding("leakage", "found", "copied_rows", facts)
+        if leaked
+        else Finding("leakage", "ruled_out", "natural", facts)
+    )

@@ -1,0 +1,63 @@
+"""Tells wrong labels from hard rows, and wild targets from large errors."""
+
+from statistics import NormalDist
+
+import numpy as np
+
+BINS = 40
+SMALLEST_FLOOR = 0.04
+# Twice this log likelihood ratio is a chi-squared score that chance passes once in about 2,000.
+SURE = 5.5
+FEWEST_ROWS = 100
+
+
+def label_floor(truth: np.ndarray, output: np.ndarray) -> float | None:
+    """The share of labels that contradict even the surest predictions, if there is such a floor.
+
+    With weak features, errors keep thinning out as confidence grows. Wrong labels are spread evenly, so
+    the error rate levels off. This fits a logistic curve on the rank of the score, with and without a floor.
+    """
+    binary = output.shape[1] == 2
+    score = output[:, 1] if binary else -output.max(axis=1)
+    event = truth == 1 if binary else output.argmax(axis=1) != truth
+    if len(truth) < FEWEST_ROWS or len(np.unique(score)) < BINS:
+        return None
+    edges = np.array([NormalDist().cdf(z) for z in np.linspace(-2.6, 2.6, BINS - 1)])
+    position = np.searchsorted(np.quantile(score, edges), score)
+    rows, events = np.bincount(position, minlength=BINS), np.bincount(position, event, BINS)
+    z = np.array(
+        [
+            NormalDist().inv_cdf(share)
+            for share in ((np.cumsum(rows) - rows / 2) / len(truth)).clip(1e-6, 1 - 1e-6)
+        ]
+    )
+
+    floor = np.array([0, 0.01, 0.02, 0.03, *np.arange(0.04, 0.42, 0.015)])[:, None, None, None]
+    slope = np.geomspace(0.1, 30, 26)[:, None, None]
+    centre = np.concatenate([-np.geomspace(30, 3.2, 10), np.linspace(-3, 3, 61), np.geomspace(3.2, 30, 10)])[
+        :, None
+    ]
+    curve = (1 / (1 + np.exp(-slope * (z - centre)))).astype(np.float32)
+    chance = (floor + (1 - (1 + binary) * floor) * curve).clip(1e-6, 1 - 1e-6).astype(np.float32)
+    fit = (np.log(chance) @ events + np.log1p(-chance) @ (rows - events)).max(axis=(1, 2))
+    level = float(floor.ravel()[fit.argmax()])
+    if level < SMALLEST_FLOOR or fit.max() - fit[0] < SURE:
+        return None
+    # Flipped labels leave the other end sure too. A flat end beside a weak one is just a weak model.
+    top = np.argsort(-score, kind="stable")[: max(20, len(truth) // 100)]
+    return level if not binary or event[top].mean() >= 0.5 + (0.5 - level) / 3 else None
+
+
+def wild_targets(truth: np.ndarray, predicted: np.ndarray) -> tuple[int, float] | None:
+    """How many targets lie far outside the errors of rows with a like prediction, and their share of the squared error."""
+    if len(truth) < FEWEST_ROWS // 2:
+        return None
+    residual = truth - predicted
+    wild = np.zeros(len(truth), dtype=bool)
+    for part in np.array_split(np.argsort(predicted, kind="stable"), max(1, min(8, len(truth) // 60))):
+        distance = abs(residual[part] - np.median(residual[part]))
+        # The 80th percentile of a normal's absolute value is 1.28 standard deviations.
+        wild[part] = distance > 5.5 * np.quantile(distance, 0.8) / 1.28
+    wild &= abs(residual) > np.ptp(np.quantile(truth, [0.16, 0.84])) / 2
+    share = float(residual[wild] @ residual[wild] / (residual @ residual or 1))
+    return (int(wild.sum()), share) if wild.sum() >= max(3, len(truth) / 400) and share >= 0.4 else None

@@ -1,0 +1,95 @@
+"""Distribution shift: train and test can be told apart, and that explains the loss."""
+
+import math
+from statistics import NormalDist
+
+import numpy as np
+import pandas as pd
+
+from reportgen.diagnosis.evidence import Evidence
+from reportgen.inputs.columns import ColumnKind, as_floats
+from reportgen.results.decision import Finding
+from reportgen.segments.conditions import MOST_COLUMNS, levels_of
+from reportgen.segments.text import Texts, vocabulary
+
+ROWS = 5000
+BINS = 10
+SMALLEST_DISTANCE = 0.1
+NAMED = 3
+
+
+def distribution_shift(evidence: Evidence) -> list[Finding]:
+    bench = evidence.bench
+    if bench is None:
+        return [evidence.no_bench("distribution_shift")]
+    columns = shifted_columns(evidence)
+    # One reference, on unseen training rows and on test rows: overfitting plays no part in that drop.
+    half = bench.halves["linear"] if bench.family == "linear" else bench.halves["trees"]
+    half = max((half, bench.best_half), key=lambda each: each.on_train.beats(each.on_test))
+    facts = {"columns": columns[:NAMED], "held_out": half.on_train.value, "test": half.on_test.value}
+    drops = half.on_train.beats(half.on_test)
+    if columns:
+        return [
+            Finding(
+                "distribution_shift", *(("found", "columns") if drops else ("ruled_out", "harmless")), facts
+            )
+        ]
+    if drops and half.on_train.beats(half.on_test, material=0.3):
+        return [Finding("distribution_shift", "undecided", "relation", facts)]
+    return [Finding("distribution_shift", "ruled_out", "alike")]
+
+
+def shifted_columns(evidence: Evidence) -> list[str]:
+    """Those whose distribution differs beyond chance, the most different first."""
+    assert evidence.training is not None
+    features, rng = evidence.sample.features, np.random.default_rng(evidence.totals.seed)
+    names = [name for name in evidence.training.frame if features.kinds[name] not in ("identifier", "other")]
+    train, test = (
+        frame.iloc[rng.permutation(len(frame))[:ROWS]] for frame in (evidence.training.frame, features.frame)
+    )
+    # Rows of one cluster say little more than one of them.
+    repeats = (
+        1
+        if evidence.sample.cluster is None
+        else len(test) / min(len(test), evidence.sample.cluster.max() + 1)
+    )
+    sure = NormalDist().inv_cdf(1 - 0.002 / max(len(names), 1))
+    distances = {}
+    for name in names[:MOST_COLUMNS]:
+        for in_train, in_test in _binned(train[name], test[name], features.kinds[name]):
+            distance, z = _compare(in_train, in_test, repeats)
+            if z > sure and distance >= SMALLEST_DISTANCE:
+                distances[name] = distance
+    return sorted(distances, key=lambda name: -distances[name])
+
+
+def _binned(train: pd.Series, test: pd.Series, kind: ColumnKind) -> list[list[np.ndarray]]:
+    def by_quantile(*parts: np.ndarray) -> list[np.ndarray]:
+        known = np.concatenate(parts)
+        known = known[~np.isnan(known)]
+        cuts = np.quantile(known, np.linspace(0, 1, BINS + 1)[1:-1]) if len(known) else []
+        return [np.where(np.isnan(part), BINS, np.searchsorted(cuts, part)) for part in parts]
+
+    if kind == "text":
+        half = len(train) // 2
+        known = vocabulary(train.iloc[:half])
+        texts = Texts(train.iloc[half:], known), Texts(test, known)
+        return [by_quantile(*(each.derive(name) for each in texts)) for name in ("length", "unseen_words")]
+    if kind != "category":
+        return [by_quantile(as_floats(train, kind), as_floats(test, kind))]
+    codes = levels_of(pd.concat([train.astype(object), test.astype(object)]))[0] + 1
+    rank = np.argsort(np.argsort(-np.bincount(codes), kind="stable"))
+    return [np.split(np.minimum(rank[codes], 2 * BINS), [len(train)])]
+
+
+def _compare(train: np.ndarray, test: np.ndarray, repeats: float) -> tuple[float, float]:
+    """The total variation distance, and a chi-squared test as a normal score (Wilson and Hilferty)."""
+    table = np.array([np.bincount(part, minlength=2 * BINS + 1) for part in (train, test)])
+    table = table[:, table.sum(axis=0) > 0]
+    freedom = table.shape[1] - 1
+    if not freedom:
+        return 0.0, 0.0
+    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
+    chi2 = ((table - expected) ** 2 / expected).sum() / repeats
+    z = ((chi2 / freedom) ** (1 / 3) - 1 + 2 / (9 * freedom)) / math.sqrt(2 / (9 * freedom))
+    return float(abs(table[0] / len(train) - table[1] / len(test)).sum() / 2), float(z)

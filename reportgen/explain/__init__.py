@@ -1,0 +1,1 @@
+"""Explains the model: SHAP and LIME in the user's own columns and words."""

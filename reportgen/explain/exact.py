@@ -1,0 +1,97 @@
+"""The shap library's exact explainers, for the tables that are too wide to sample well."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.explain.sampling import Attribution
+from reportgen.inputs.model import Model
+from reportgen.inputs.sample import Sample
+
+TOLERANCE = 1e-6
+# Tree nodes that shap may have to convert and visit. Past this, sampling is the cheaper way.
+MOST_NODES = 400_000
+_COLUMN_BY_COLUMN = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "SimpleImputer")
+_FORESTS = ("DecisionTree", "RandomForest", "ExtraTree")
+_BOOSTERS = ("GradientBoosting", "HistGradientBoosting", "LGBM", "XGB", "CatBoost")
+
+
+@dataclass(frozen=True)
+class Exact:
+    method: str
+    scale: str
+    attributions: list[Attribution]
+
+
+def attempt(model: Model, sample: Sample, rows: np.ndarray, background: np.ndarray) -> Exact | None:
+    """None where no exact explainer fits this model, or its sums differ from the model's own output."""
+    estimator = getattr(model.estimator, "best_estimator_", model.estimator)
+    *steps, final = [step for _, step in getattr(estimator, "steps", [(None, estimator)])]
+    method = _method(final)
+    numeric = isinstance(model.data, pd.DataFrame) and all(
+        dtype.kind in "fiub" for dtype in model.data.dtypes
+    )
+    if method is None or not numeric or any(type(step).__name__ not in _COLUMN_BY_COLUMN for step in steps):
+        return None
+    import shap
+
+    data = model.data.iloc[np.concatenate([background, rows])]
+    table: Any = model.feed(data)
+    for step in steps:
+        table = step.transform(table)
+    table = np.asarray(table, dtype=float)
+    if table.shape != data.shape:
+        return None
+    donors, explained = table[: len(background)], table[len(background) :]
+    try:
+        if method == "linear":
+            explainer = shap.LinearExplainer((final.coef_, final.intercept_), donors)
+            values = explainer.shap_values(explained)
+        else:
+            explainer = shap.TreeExplainer(final, donors, feature_perturbation="interventional")
+            values = explainer.shap_values(explained, check_additivity=False)
+    except Exception:  # noqa: BLE001  shap refuses a model with any kind of error, and sampling takes over.
+        return None
+    values = np.asarray(values, dtype=float).reshape(len(rows), table.shape[1], -1)
+    base = np.asarray(explainer.expected_value, dtype=float).reshape(-1)
+    return _verified(method, base, values, sample, model.output(sample, data.iloc[len(background) :]))
+
+
+def _method(final: Any) -> str | None:
+    name = type(final).__name__
+    if type(final).__module__.startswith("sklearn.linear_model") or name.startswith("LinearSV"):
+        return "linear"
+    if name.startswith(_FORESTS):
+        trees = getattr(final, "estimators_", [final])
+        return "tree" if sum(tree.tree_.node_count for tree in trees) <= MOST_NODES else None
+    return "tree" if name.startswith(_BOOSTERS) else None
+
+
+def _verified(
+    method: str, base: np.ndarray, values: np.ndarray, sample: Sample, own: np.ndarray
+) -> Exact | None:
+    if sample.task != "regression":
+        if sample.layout is None or values.shape[2] not in (1, len(sample.classes)):
+            return None
+        if values.shape[2] == 1:
+            base, values = np.append(-base, base), np.concatenate([-values, values], axis=2)
+        order = np.argsort(sample.layout.columns) if len(sample.layout.columns) > 1 else None
+        if order is None:
+            order = np.array([0, 1] if sample.layout.columns == [1] else [1, 0])
+        if len(order) != values.shape[2]:
+            return None
+        base, values = base[order], values[:, :, order]
+    total = base + values.sum(axis=1)
+    scales = {
+        "target" if sample.task == "regression" else "probability" if sample.probabilities else "score": total
+    }
+    if sample.task == "binary" and sample.probabilities:
+        scales["log_odds"] = 1 / (1 + np.exp(-total))
+    for scale, output in scales.items():
+        # A probability near 1 hides an error in the log odds, so the smaller side is checked too.
+        floor = 1e-12 if scale == "log_odds" else TOLERANCE / 10 * abs(own).max()
+        if np.allclose(output, own, rtol=TOLERANCE / 2, atol=floor):
+            return Exact(method, scale, [Attribution(base, row) for row in values])
+    return None

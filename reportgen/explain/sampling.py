@@ -1,0 +1,82 @@
+"""Shapley values by walking from a background row to the explained one, in random orders."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from reportgen.explain.maskers import Masker, Request
+
+CELLS_PER_CALL = 4_000_000
+
+
+@dataclass
+class Game:
+    """The user's model, asked about masked rows in as few calls as memory allows."""
+
+    masker: Masker
+    output: Callable[[Any], np.ndarray]
+    seed: int
+    evaluations: int = 0
+
+    def play(self, requests: Sequence[Request]) -> list[np.ndarray]:
+        answers: list[np.ndarray] = []
+        waiting: list[Request] = []
+        cells = 0
+        for number, request in enumerate(requests, 1):
+            waiting.append(request)
+            cells += request.masks.size
+            if cells >= CELLS_PER_CALL or number == len(requests):
+                ends = np.cumsum([len(each.masks) for each in waiting])
+                answers += np.split(self.output(self.masker.batch(waiting)), ends[:-1])
+                self.evaluations += int(ends[-1])
+                waiting, cells = [], 0
+        return answers
+
+    def random(self, row: int, purpose: int) -> np.random.Generator:
+        """Seeded by the row, so that its values do not depend on what else is explained."""
+        return np.random.default_rng([self.seed, purpose, row])
+
+
+@dataclass(frozen=True)
+class Attribution:
+    """One row's Shapley values, by player and output. `base` plus their sum is the model's output."""
+
+    base: np.ndarray
+    values: np.ndarray
+
+
+def shapley(game: Game, rows_and_walks: Sequence[tuple[int, int]]) -> list[Attribution]:
+    """Walks are even, and a multiple of the number of donors: each order is also walked backwards."""
+    plans = [_plan(game, row, walks) for row, walks in rows_and_walks]
+    attributions = []
+    for (request, player, first), answers in zip(plans, game.play([plan[0] for plan in plans]), strict=True):
+        steps = np.diff(answers, axis=0, prepend=answers[:1])[~first]
+        # BLAS rounds a row differently by its place in the batch: that is not an effect.
+        steps[abs(steps) <= 1e-14 * abs(answers).max()] = 0
+        values = np.zeros((request.masks.shape[1], answers.shape[1]))
+        np.add.at(values, player, steps / first.sum())
+        attributions.append(Attribution(answers[first].mean(axis=0), values))
+    return attributions
+
+
+def _plan(game: Game, row: int, walks: int) -> tuple[Request, np.ndarray, np.ndarray]:
+    """Every stop of every walk, the player that each step turns on, and which stops start a walk."""
+    differs = game.masker.differs(row)
+    donors, players = differs.shape
+    half = game.random(row, 0).random((walks // 2, players))
+    # With few walks an order's reverse goes to the next donor; with more, to the same one.
+    paired = np.stack([half, 1 - half], axis=1).reshape(walks, players)
+    turn = paired if walks <= donors else np.concatenate([half, 1 - half])
+    donor = np.arange(walks) % donors
+    # A player that equals the donor's changes nothing, so its step is skipped.
+    turn = np.where(differs[donor], turn, np.inf)
+    order = np.argsort(turn, axis=1)
+    rank = np.argsort(order, axis=1)
+    stops = differs.sum(axis=1)[donor] + 1
+    walk = np.repeat(np.arange(walks), stops)
+    step = np.arange(stops.sum()) - np.repeat(np.cumsum(stops) - stops, stops)
+    first = step == 0
+    request = Request(row, rank.astype(np.int32)[walk] < step[:, None], donor[walk])
+    return request, order[walk[~first], step[~first] - 1], first

@@ -1,0 +1,130 @@
+"""Loads a saved model, and reads off it the categories that it was trained on."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from reportgen.errors import InputError, describe, listed
+from reportgen.inputs import estimators
+
+
+def load(path: Path, trust: Sequence[str] | None) -> Any:
+    """`trust` lists the unknown types that a skops file may hold; empty, it trusts them all."""
+    if not path.is_file():
+        raise InputError(f"Cannot read the model {path}: there is no such file.")
+    with warnings.catch_warnings(record=True) as raised:
+        warnings.simplefilter("always")
+        try:
+            model = _skops(path, trust) if path.suffix.lower() == ".skops" else _pickled(path)
+        except InputError:
+            raise
+        except ModuleNotFoundError as error:
+            raise InputError(
+                f"The model {path} needs the module {error.name!r}, which is not installed or belongs to another "
+                "version of its library. Install the libraries and versions that it was saved with."
+            ) from error
+        except Exception as error:  # Loading runs the file's own code, which may raise anything.
+            advice = (
+                _other_version(raised)
+                or "It must be a joblib, pickle or skops file, saved with the installed libraries"
+            )
+            raise InputError(f"Cannot load the model {path}. {describe(error)}. {advice}.") from error
+    if mismatch := _other_version(raised):
+        raise InputError(f"The model {path} may predict wrongly here. {mismatch}.")
+    return model
+
+
+def _other_version(raised: list[warnings.WarningMessage]) -> str | None:
+    for warning in raised:
+        saved, now = (
+            getattr(warning.message, f"{age}_sklearn_version", "") for age in ("original", "current")
+        )
+        if saved.split(".")[:2] != now.split(".")[:2]:
+            return f"It was saved with scikit-learn {saved}, and {now} is installed: pip install scikit-learn=={saved}"
+    return None
+
+
+def _pickled(path: Path) -> Any:
+    import joblib
+
+    return joblib.load(path)
+
+
+def _skops(path: Path, trust: Sequence[str] | None) -> Any:
+    try:
+        from skops import io
+    except ModuleNotFoundError as error:
+        raise InputError('A skops file needs the skops extra: pip install "reportgen[skops]".') from error
+    unknown = io.get_untrusted_types(file=path)
+    refused = (
+        [] if trust is not None and not trust else [name for name in unknown if name not in (trust or ())]
+    )
+    if refused:
+        raise InputError(
+            f"{path} holds types that skops does not know: {listed(refused, 30)}. If you trust them, pass --trust."
+        )
+    return io.load(path, trusted=unknown)
+
+
+def trained_categories(model: Any, table_columns: Sequence[str] = ()) -> dict[str, Sequence[Any]]:
+    """By column. A `Categorical` where the model wants that dtype."""
+    found: dict[str, Sequence[Any]] = {}
+    for layer in estimators.layers(model):
+        for name, known in _categories(layer, estimators.column_names(model) or list(table_columns)):
+            found.setdefault(name, known)
+    return found
+
+
+def _categories(step: Any, columns: Sequence[str]) -> Iterator[tuple[str, Sequence[Any]]]:
+    attributes = getattr(step, "__dict__", {})
+    columns = estimators.column_names(step) or columns
+    if "steps" in attributes:
+        for _, inner in step.steps:
+            yield from _categories(inner, columns)
+            if type(inner).__name__ != "SimpleImputer":
+                return  # What later steps saw is no longer what the file holds.
+    elif "transformers_" in attributes:
+        for _, inner, chosen in step.transformers_:
+            names = pd.Series(list(columns), index=list(columns))
+            by_name = (
+                pd.api.types.infer_dtype(
+                    pd.Series([chosen] if isinstance(chosen, slice) else chosen, dtype=object)
+                )
+                == "string"
+            )
+            selected = names.loc[chosen] if by_name else names.iloc[chosen]
+            yield from _categories(inner, [selected] if isinstance(selected, str) else list(selected))
+    elif "categories_" in attributes and len(step.categories_) == len(columns):
+        yield from zip(columns, (list(known) for known in step.categories_), strict=True)
+    elif "named_estimators_" in attributes:
+        for inner in step.named_estimators_.values():
+            yield from _categories(inner, columns)
+    elif attributes.get("_preprocessor") is not None:  # Histogram boosting encodes its own categories.
+        yield from _categories(step._preprocessor, columns)
+    else:
+        yield from _booster_categories(step, columns)
+
+
+def _booster_categories(model: Any, columns: Sequence[str]) -> Iterator[tuple[str, Sequence[Any]]]:
+    library = type(model).__module__.partition(".")[0]
+    if library == "lightgbm":
+        booster = getattr(model, "booster_", model)
+        places = booster.params.get("categorical_column") or booster.params.get("categorical_feature") or []
+        known = booster.pandas_categorical or []
+        if len(places) == len(known):
+            yield from (
+                (columns[int(place)], pd.Categorical([*levels], levels))
+                for place, levels in zip(places, known, strict=True)
+            )
+    elif library == "xgboost":
+        booster = model.get_booster() if hasattr(model, "get_booster") else model
+        if "c" in (booster.feature_types or []) and hasattr(booster, "get_categories"):
+            pairs = booster.get_categories(export_to_arrow=True).to_arrow()
+            yield from (
+                (name, pd.Categorical(known.to_pylist(), known.to_pylist()))
+                for name, known in pairs
+                if known is not None
+            )

@@ -1,0 +1,1 @@
+"""Turns whatever the user has into one checked sample."""

@@ -1,0 +1,149 @@
+"""Any container of rows, as pandas, with the rows of all of them matched."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen import limits
+from reportgen.errors import InputError, listed
+
+
+def is_sparse(value: Any) -> bool:
+    return hasattr(value, "tocsr")
+
+
+def as_pandas(name: str, value: Any) -> pd.Series | pd.DataFrame:
+    if isinstance(value, pd.Series | pd.DataFrame):
+        return value
+    if hasattr(value, "to_pandas"):
+        return value.to_pandas()
+    if is_sparse(value):
+        value = value.toarray()
+    if (
+        isinstance(value, str | bytes | set | frozenset)
+        or not hasattr(value, "__len__")
+        or _is_scalar_array(value)
+    ):
+        raise InputError(
+            f"{name} must hold one entry per row (a list, an array or a frame), not {type(value).__name__}."
+        )
+    try:
+        if isinstance(value, Mapping):
+            return pd.DataFrame(dict(value))
+        if isinstance(value, list | tuple):
+            nested = len(value) > 0 and isinstance(value[0], list | tuple | np.ndarray | Mapping)
+            if nested and not isinstance(value[0], Mapping) and len({len(row) for row in value}) > 1:
+                raise ValueError("its rows have different lengths")
+            return pd.DataFrame(list(value)) if nested else pd.Series(list(value))
+        if isinstance(value, pd.Index | pd.api.extensions.ExtensionArray):
+            return pd.Series(value).reset_index(drop=True)
+        array = np.asarray(value)
+        array = array.astype(np.float32) if array.dtype == np.float16 else array
+        return pd.Series(array) if array.ndim == 1 and array.dtype.names is None else pd.DataFrame(array)
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{name} is not a column or a table: {error}.") from error
+
+
+def _is_scalar_array(value: Any) -> bool:
+    return getattr(value, "shape", None) == ()
+
+
+def as_column(name: str, value: Any) -> pd.Series:
+    data = as_pandas(name, value)
+    if isinstance(data, pd.Series):
+        return data
+    if data.shape[1] != 1:
+        raise InputError(
+            f"{name} must be one column, and has {data.shape[1]}. Pass one label or number per row; "
+            "probabilities go in y_score."
+        )
+    return data.iloc[:, 0]
+
+
+def as_table(name: str, value: Any) -> pd.DataFrame:
+    """With the columns named by text: x0, x1... where they had no names."""
+    data = as_pandas(name, value)
+    if isinstance(data, pd.Series):
+        return data.to_frame(name if data.name is None else str(data.name))
+    limits.check(f"columns in {name}", data.shape[1], limits.COLUMNS)
+    unnamed = isinstance(data.columns, pd.RangeIndex) and not isinstance(value, pd.DataFrame)
+    names = pd.Index([f"x{column}" if unnamed else str(column) for column in data.columns])
+    if names.has_duplicates:
+        raise InputError(
+            f"{name} repeats the column {listed(names[names.duplicated()].unique())}. Rename or drop it."
+        )
+    return data.set_axis(names, axis=1)
+
+
+def as_numbers(name: str, column: pd.Series) -> np.ndarray:
+    """Floats, with NaN for a missing value."""
+    if column.dtype.kind in "mMc":
+        raise InputError(f"{name} must hold real numbers, and holds {column.dtype}. Convert it first.")
+    if column.dtype.kind not in "fiub":
+        cells = column.astype(object).map(
+            lambda cell: (cell.strip() or None) if isinstance(cell, str) else cell
+        )
+        column = pd.to_numeric(cells, errors="coerce")
+        bad = np.flatnonzero(column.isna() & cells.notna())
+        if len(bad):
+            raise InputError(f"{name} must hold numbers, and row {bad[0]} holds {cells.iloc[bad[0]]!r}.")
+    return column.to_numpy(dtype=float, na_value=np.nan)
+
+
+def require_all(name: str, usable: np.ndarray, position: np.ndarray, fault: str = "missing") -> None:
+    if not usable.all():
+        bad = position[~usable]
+        raise InputError(
+            f"{name} is {fault} in {len(bad):,} of {len(usable):,} rows (positions {listed(bad[:5].tolist())}). "
+            "Fill in or remove those rows: dropping them unseen would flatter the model."
+        )
+
+
+class Aligner:
+    """Matches every other input to the rows of the truth."""
+
+    def __init__(self, name: str, rows: int) -> None:
+        self.name, self.rows = name, rows
+        self.indexes: dict[str, pd.Index] = {}
+
+    @property
+    def index(self) -> pd.Index:
+        """The user's own index, where any input had one."""
+        own = (index for index in self.indexes.values() if not _is_default(index))
+        return next(own, pd.RangeIndex(self.rows))
+
+    def order(self, name: str, given: Any, rows: int) -> np.ndarray | slice:
+        """The positions in `given` of the truth's rows."""
+        if rows != self.rows:
+            raise InputError(
+                f"{name} has {rows:,} rows and {self.name} has {self.rows:,}. They must be the same rows."
+            )
+        if not isinstance(given, pd.Series | pd.DataFrame):
+            return slice(None)
+        index = given.index
+        for other_name, other in self.indexes.items():
+            if index.equals(other):
+                continue
+            same_rows = index.is_unique and other.is_unique and (index.get_indexer(other) >= 0).all()
+            fresh = _is_default(index) or _is_default(other)
+            if same_rows and not fresh:
+                return np.asarray(index.get_indexer(other))
+            # A fresh 0, 1, 2... index says nothing of other labels, but could be these very rows, sorted.
+            if same_rows or not fresh:
+                raise InputError(
+                    f"The index of {name} ({listed(index[:3].tolist())}...) differs from the index of {other_name} "
+                    f"({listed(other[:3].tolist())}...), so their rows may not match. Align them with .loc or "
+                    ".reindex, or pass .to_numpy() if they are already in the same order."
+                )
+        self.indexes[name] = index
+        return slice(None)
+
+    def aligned(self, name: str, given: Any, data: Any) -> Any:
+        """`data`, the pandas form of `given`, in the truth's order and indexed by position."""
+        return data.iloc[self.order(name, given, len(data))].reset_index(drop=True)
+
+
+def _is_default(index: pd.Index) -> bool:
+    return bool(index.equals(pd.RangeIndex(len(index))))

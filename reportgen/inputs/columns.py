@@ -1,0 +1,159 @@
+"""What each feature column is, and how its cells may be shown."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from reportgen import limits
+from reportgen.inputs import privacy
+from reportgen.inputs.labels import plain
+from reportgen.results.base import Label
+
+ColumnKind = Literal["number", "category", "date", "text", "identifier", "other"]
+INSPECTED_ROWS = 5000
+SHOWN_CHARACTERS = 300
+
+_PERSON = (
+    "customer|client|cliente|patient|paciente|user|usuario|employee|empleado|owner|titular|contact|contacto"
+)
+_PERSONAL_NAME = re.compile(
+    rf"((first|last|full|given|family|{_PERSON}) ?)?(name|surname)|(nombres?|apellidos?)( .*)?"
+    r"|(.* )?(password|contrasena|token|secret|api key)"
+)
+_KEY_NAME = re.compile(
+    r"(id|uuid|dni|nif|nie|ssn|iban)( .*)?|.* (id|uuid|key|dni|nif|nie|ssn|iban)"
+    r"|(.* )?(e ?mail|correo|phone|telephone|mobile|telefono|movil|tel|passport|pasaporte|address|direccion|ip"
+    rf"|account|cuenta|card|tarjeta|key|clave|{_PERSON})( (number|num|no|nr|address|electronico|bancaria))?"
+)
+
+
+@dataclass(frozen=True)
+class Features:
+    frame: pd.DataFrame = field(default_factory=pd.DataFrame)
+    kinds: dict[str, ColumnKind] = field(default_factory=dict)
+    model_columns: tuple[str, ...] = ()
+    """The columns that the model reads, where there is one."""
+
+    @classmethod
+    def of(
+        cls, frame: pd.DataFrame, model_columns: Sequence[str], known: dict[str, ColumnKind]
+    ) -> "Features":
+        spread = frame.iloc[:: max(1, len(frame) // INSPECTED_ROWS)]
+        kinds = {name: known.get(name) or kind_of(name, column) for name, column in spread.items()}
+        for name in (name for name, kind in kinds.items() if kind == "text"):
+            longest = (
+                int(frame[name].dropna().astype(str).str.len().max()) if frame[name].notna().any() else 0
+            )
+            limits.check(f"characters in one text of {name!r}", longest, limits.TEXT_CHARACTERS)
+        return cls(frame, kinds, tuple(model_columns))
+
+    def named(self, *kinds: ColumnKind) -> list[str]:
+        return [name for name, kind in self.kinds.items() if kind in kinds]
+
+    def private_pattern(self, row: int) -> re.Pattern[str]:
+        cells = (plain(self.frame[name].iloc[row]) for name in self.named("identifier"))
+        return privacy.pattern_with(str(cell) for cell in cells if cell is not None)
+
+    def shown(self, name: str, row: int) -> Label:
+        kind, value = self.kinds[name], plain(self.frame[name].iloc[row])
+        if kind in ("identifier", "other"):
+            return privacy.MASK
+        if isinstance(value, float):
+            return float(f"{value:.7g}")
+        if not isinstance(value, str):
+            return value
+        if kind == "date":
+            return value.removesuffix(" 00:00:00")
+        if kind == "number":
+            return value
+        pattern = self.private_pattern(row) if kind == "text" else privacy.PRIVATE
+        text = pattern.sub(privacy.MASK, value[: 2 * SHOWN_CHARACTERS])
+        return text if len(text) <= SHOWN_CHARACTERS else text[:SHOWN_CHARACTERS] + "…"
+
+
+def as_floats(column: pd.Series, kind: ColumnKind) -> np.ndarray:
+    """A number or date column, with NaN for what is missing. Dates become seconds."""
+    if kind == "date":
+        moments = pd.to_datetime(column, errors="coerce", format="ISO8601", utc=column.dtype.kind != "M")
+        column = moments.dt.tz_localize(None) - pd.Timestamp(0)
+    if column.dtype.kind == "m":
+        column = column.dt.total_seconds()
+    elif column.dtype.kind not in "fiub":
+        column = pd.to_numeric(column.astype(object), errors="coerce")
+    values = column.to_numpy(dtype=float, na_value=np.nan)
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def kind_of(name: str, column: pd.Series) -> ColumnKind:
+    values = column.dropna()
+    if column.dtype.kind == "M":
+        return "date"
+    if column.dtype.kind == "b" or values.empty:
+        return "category"
+    words = _words(name)
+    if column.dtype.kind in "fium":
+        return "identifier" if _is_numeric_key(words, as_floats(values, "number")) else "number"
+    values = values.astype(object)
+    content = pd.api.types.infer_dtype(values)
+    if content in ("date", "datetime"):
+        return "date"
+    if content in ("floating", "decimal", "integer", "mixed-integer-float") and column.dtype != "category":
+        return kind_of(name, values.astype(float))
+    if not all(
+        np.isscalar(value) or isinstance(value, pd.Interval | pd.Period) for value in values.iloc[:50]
+    ):
+        return "other"
+    return _kind_of_strings(words, [text for value in values if (text := str(value).strip())])
+
+
+def _words(name: str) -> str:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    ascii_only = unicodedata.normalize("NFKD", spaced).encode("ascii", "ignore").decode()
+    return " ".join(re.findall(r"[a-z]+", ascii_only.lower()))
+
+
+def _is_numeric_key(words: str, values: np.ndarray) -> bool:
+    if (values % 1 != 0).any():
+        return False
+    distinct, rows = len(np.unique(values)), len(values)
+    if _KEY_NAME.fullmatch(words) and (distinct > min(50, max(2, rows / 2)) or values.min() >= 10**5):
+        return True
+    if distinct < rows or rows < 30:
+        return False
+    # A measurement in so narrow a range would have repeated a value by now.
+    never_collides = rows**2 / (2 * (np.ptp(values) + 1)) >= 15
+    return bool(
+        never_collides
+        or (values.min() >= 10**7 and len(str(int(values.min()))) == len(str(int(values.max()))))
+    )
+
+
+def _kind_of_strings(words: str, values: list[str]) -> ColumnKind:
+    distinct = list(dict.fromkeys(values))
+    if not distinct:
+        return "category"
+    some = [text[:500] for text in distinct[:200]]
+
+    def share(pattern: str | re.Pattern[str]) -> float:
+        return sum(re.fullmatch(pattern, text) is not None for text in some) / len(some)
+
+    variety = len(distinct) / len(values)
+    many = len(distinct) > 50 or (variety > 0.5 and len(distinct) > 2)
+    if _PERSONAL_NAME.fullmatch(words) or (many and _KEY_NAME.fullmatch(words)):
+        return "identifier"
+    if share(r"\d{4}-\d\d-\d\d([ T][\d:.+Z-]+)?") == 1:
+        return "date"
+    if len(distinct) > 20 and share(r"-?(0|[1-9]\d{0,5})|-?\d+\.\d+(e-?\d+)?") >= 0.95:
+        return "number"
+    proper_names = share(r"[A-ZÀ-Ý][^\s\d]+(,? ((de|del|la|van|von) )*[A-ZÀ-Ý][^\s\d]*){1,4}") >= 0.8
+    if share(privacy.PRIVATE) >= 0.5 or (proper_names and many and variety >= 0.3):
+        return "identifier"
+    length = np.mean([len(text.split()) for text in some])
+    if length >= 6 or (length >= 3 and many):
+        return "text"
+    return "identifier" if variety >= 0.8 and len(values) >= 20 else "category"

@@ -1,0 +1,99 @@
+"""Reads requirements such as "recall[spam]>=0.9"."""
+
+import re
+from typing import Any
+
+from reportgen.errors import InputError, unknown
+from reportgen.inputs.labels import Classes, display_names
+from reportgen.options import Options
+from reportgen.results.base import Task
+from reportgen.results.catalogue import KINDS, PER_CLASS, metrics_of
+from reportgen.results.decision import Requirement
+
+_FORM = re.compile(
+    r"(?P<metric>[^\W\d][\w² -]*?)\s*(?:\[(?P<label>.+)\])?\s*(?P<op>>=|<=|≥|≤|>|<)\s*"
+    r"(?P<number>[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,2})?)\s*(?P<percent>%)?",
+    re.IGNORECASE | re.DOTALL,
+)
+_ALIASES = {
+    **dict.fromkeys(("auc", "auc_roc"), "roc_auc"),
+    **dict.fromkeys(("sensitivity", "sensibilidad"), "recall"),
+    **{"exactitud": "accuracy", "precisión": "precision", "especificidad": "specificity", "r²": "r2"},
+}
+_OF_THE_POSITIVE = (*PER_CLASS, "average_precision")
+
+
+def parse_all(options: Options, task: Task, classes: Classes | None) -> list[Requirement]:
+    if task != "binary":
+        for name in ("positive", "threshold", "costs"):
+            if getattr(options, name) is not None:
+                raise InputError(f"{name} applies to binary classification, and this task is {task}.")
+    if task == "regression" and (options.objective or options.class_names):
+        raise InputError("objective and class_names apply to classification, and this task is regression.")
+    requirements = list(dict.fromkeys(_parse(text, options, task, classes) for text in options.require))
+    depends = any(r.metric in _OF_THE_POSITIVE and r.of_class is None for r in requirements)
+    if classes and classes.positive_is_a_guess and (depends or options.costs):
+        raise InputError(
+            f"A requirement or a cost depends on which class is positive, {classes.values[0]!r} or "
+            f"{classes.values[1]!r}, and neither is rare. Name it with positive= (--positive)."
+        )
+    return requirements
+
+
+def _parse(text: Any, options: Options, task: Task, classes: Classes | None) -> Requirement:
+    match = _FORM.fullmatch(text.strip()) if isinstance(text, str) and len(text) < 2000 else None
+    if match is None:
+        raise InputError(
+            f'Cannot read the requirement {text!r}. Write one metric, a comparison and a number: "recall>=0.85", '
+            '"mae<=20000" or "recall[spam]>=0.9". In a shell, put it in quotes.'
+        )
+    metric = re.sub("[ -]", "_", match["metric"].lower())
+    metric = _ALIASES.get(metric, metric)
+    of_class = None
+    if match["label"] is not None and classes is not None:
+        if metric not in PER_CLASS:
+            raise unknown("metric of one class", metric, PER_CLASS)
+        of_class = _class(match["label"], classes, options)
+    elif match["label"] is not None:
+        raise InputError(f"The requirement {text!r} names a class, and this task is regression.")
+    elif metric not in (valid := metrics_of(task, costs=bool(options.costs))):
+        raise unknown(f"{task} metric", metric, valid)
+
+    op: Any = {"≥": ">=", "≤": "<="}.get(match["op"], match["op"])
+    requirement = Requirement(metric, op, _threshold(text, metric, match), of_class)
+    better = KINDS[metric].better
+    if better != "zero" and requirement.at_least != (better == "higher"):
+        raise InputError(
+            f"The requirement {text!r} points the wrong way: {better} is better for {metric}, "
+            f"so use {'>=' if better == 'higher' else '<='}."
+        )
+    return requirement
+
+
+def _class(label: str, classes: Classes, options: Options) -> int:
+    names = display_names(classes, options.class_names) or []
+    if classes.find(label) is None:
+        label = label.strip().strip("'\"")
+        if classes.find(label) is None and label in names:
+            return names.index(label)
+    return classes.code(label)
+
+
+def _threshold(text: str, metric: str, match: re.Match[str]) -> float:
+    kind, number = KINDS[metric], match["number"]
+    if kind.scale.startswith("target") and re.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3}|\.000)", number):
+        raise InputError(
+            f"In the requirement {text!r}, {number} could be thousands or decimals. "
+            "Write it with no thousands separator, and with a point for decimals."
+        )
+    value = float(number.replace(",", "."))
+    if match["percent"] and kind.scale != "percent":
+        if kind.scale != "score":
+            raise InputError(f"In the requirement {text!r}, {metric} is not a percentage. For one, use mape.")
+        value = round(value / 100, 12)
+    if not kind.least <= value <= kind.most or abs(value) > 1e300:
+        hint = f" For {value:g} %, write {value / 100:g}." if 1 < value <= 100 else ""
+        raise InputError(
+            f"In the requirement {text!r}, {metric} lies from {kind.least:g} to {kind.most:g}.{hint}"
+        )
+    return value

@@ -1,0 +1,61 @@
+"""The one checked sample that every later step reads."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from reportgen.inputs.columns import Features
+from reportgen.inputs.labels import Classes
+from reportgen.inputs.scores import ScoreLayout
+from reportgen.results.base import Label, Task
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The test rows that have a truth. Classes are positions in `classes`; in binary, 1 is positive."""
+
+    task: Task
+    truth: np.ndarray
+    predicted: np.ndarray | None
+    """None where scores came with no threshold."""
+    position: np.ndarray
+    """Each row's place in the user's data."""
+    index: pd.Index
+    features: Features
+    labels: Classes | None = None
+    scores: np.ndarray | None = None
+    """One column per class."""
+    layout: ScoreLayout | None = None
+    threshold: float | None = None
+    weight: np.ndarray | None = None
+    """Scaled to a mean of 1."""
+    cluster: np.ndarray | None = None
+    groups: pd.DataFrame = field(default_factory=pd.DataFrame)
+    row_id: pd.Series | None = None
+    without_truth: int = 0
+
+    @property
+    def rows(self) -> int:
+        return len(self.truth)
+
+    @property
+    def classes(self) -> list[Label]:
+        return self.labels.values if self.labels else []
+
+    @property
+    def probabilities(self) -> bool:
+        return self.layout is not None and self.layout.probabilities
+
+    def label(self, value: float) -> Label:
+        """A truth or a prediction as the user knows it."""
+        return self.classes[int(value)] if self.labels else float(value)
+
+    def loss(self) -> np.ndarray:
+        """Per row: 1 for a wrong class and 0 for a right one, or the absolute error."""
+        assert self.predicted is not None
+        return (
+            abs(self.predicted - self.truth)
+            if self.task == "regression"
+            else 1.0 * (self.predicted != self.truth)
+        )

@@ -1,0 +1,80 @@
+"""The training set, in the test sample's terms."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.errors import InputError, listed
+from reportgen.inputs.arrays import Aligner, as_column, as_numbers, as_table, is_sparse
+from reportgen.inputs.labels import Coded
+from reportgen.inputs.model import Model, take
+from reportgen.inputs.sample import Sample
+
+
+@dataclass(frozen=True)
+class Training:
+    frame: pd.DataFrame
+    """The columns that it shares with the test features and, with a model, that the model reads."""
+    truth: np.ndarray
+    data: Any
+    """The rows as the model takes them."""
+
+    @property
+    def rows(self) -> int:
+        return len(self.truth)
+
+
+def read(train: Any, sample: Sample, model: Model | None) -> Training | None:
+    if train is None:
+        return None
+    if not isinstance(train, tuple | list) or len(train) != 2:
+        raise InputError("train must be a pair: train=(X_train, y_train).")
+    given, y = train
+    column = as_column("y_train", y)
+    aligner = Aligner("y_train", len(column))
+    column = aligner.aligned("y_train", y, column)
+    wanted = list(model.columns if model else sample.features.frame.columns)
+    if not wanted:
+        raise InputError("train is compared with the test rows' features, so pass features too.")
+
+    data = None
+    if is_sparse(given):
+        aligner.order("X_train", given, given.shape[0])
+        data = given.tocsr()
+        if not all(name[1:].isdigit() and int(name[1:]) < data.shape[1] for name in wanted):
+            raise InputError(
+                "X_train is a sparse matrix, so the test features must be one of the same width."
+            )
+        frame = pd.DataFrame(data[:, [int(name[1:]) for name in wanted]].toarray(), columns=wanted)
+    else:
+        frame = _same_columns(
+            aligner.aligned("X_train", given, as_table("X_train", given)), given, wanted, model
+        )
+        if model is not None and is_sparse(model.data):
+            raise InputError("X is a sparse matrix, so X_train must be one too.")
+
+    if sample.labels is None:
+        truth = as_numbers("y_train", column)
+        usable = np.flatnonzero(np.isfinite(truth))
+    else:
+        truth = sample.labels.encode(Coded.of("y_train", column))
+        usable = np.flatnonzero(truth >= 0)
+    if not len(usable):
+        raise InputError(
+            f"No row of y_train has a value like the test set's: it starts with {listed(column.head(3))}."
+        )
+    frame = take(frame, usable)
+    return Training(frame, truth[usable], frame if data is None else take(data, usable))
+
+
+def _same_columns(frame: pd.DataFrame, given: Any, wanted: list[str], model: Model | None) -> pd.DataFrame:
+    shared = [name for name in wanted if name in frame]
+    if len(shared) < len(wanted) and len(wanted) == frame.shape[1] and not hasattr(given, "columns"):
+        return frame.set_axis(wanted, axis=1)
+    if not shared or (model is not None and len(shared) < len(wanted)):
+        raise InputError(
+            f"X_train lacks the test set's {listed(name for name in wanted if name not in frame)}."
+        )
+    return frame[shared]

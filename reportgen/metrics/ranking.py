@@ -1,0 +1,111 @@
+"""Metrics of how the scores order the rows: ROC AUC and average precision."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from reportgen.metrics.intervals import (
+    Bounds,
+    Measure,
+    Z,
+    effective_rows,
+    score_interval,
+    undefined,
+    variance_of,
+)
+from reportgen.metrics.tables import Ranking
+
+# From this many misplaced rows in the smaller class, the AUC is near enough to normal.
+NORMAL_FROM = 10
+Variance = Callable[[np.ndarray], np.ndarray]
+
+
+def _above_negatives(ranking: Ranking) -> np.ndarray:
+    return (np.cumsum(ranking.negatives) - ranking.negatives / 2) / ranking.negatives.sum()
+
+
+def auc(ranking: Ranking) -> float:
+    return min(1.0, float(ranking.positives @ _above_negatives(ranking) / ranking.positives.sum()))
+
+
+def auc_influence(ranking: Ranking) -> np.ndarray:
+    """DeLong's placement values, scaled so that `variance_of` gives DeLong's variance."""
+    value, positives = auc(ranking), ranking.positives.sum()
+    below_positives = (ranking.flagged[0] - ranking.positives / 2) / positives
+
+    def side(placement: np.ndarray, total: float, rows: float) -> np.ndarray:
+        return ((placement - value) / total * math.sqrt(rows / max(rows - 1, 1)))[ranking.level]
+
+    m, n = _sizes(ranking)
+    return np.where(
+        ranking.positive,
+        side(_above_negatives(ranking), positives, m),
+        side(below_positives, ranking.negatives.sum(), n),
+    )
+
+
+def _sizes(ranking: Ranking) -> tuple[float, float]:
+    return effective_rows(ranking.positive, ranking.entries), effective_rows(
+        ~ranking.positive, ranking.entries
+    )
+
+
+def measure_auc(rankings: Sequence[Ranking]) -> Measure:
+    """The mean AUC of the classes present: DeLong's interval, or Newcombe's where errors are few."""
+    rankings = [ranking for ranking in rankings if ranking.has_both]
+    if not rankings:
+        return undefined("one_class")
+    each = np.array([auc(ranking) for ranking in rankings])
+    value = float(each.mean())
+    influence = sum((auc_influence(ranking) for ranking in rankings), np.zeros(1)) / len(rankings)
+    variance = variance_of(influence, rankings[0].entries)
+    m, n = np.array([_sizes(ranking) for ranking in rankings]).T
+    misplaced = float(np.minimum(m, n) @ np.minimum(each, 1 - each))
+
+    def newcombe(area: np.ndarray) -> np.ndarray:
+        shape = (1 - area) / (2 - area) + area / (1 + area)
+        scale = (1 / (m * n)).sum() + shape * (((m + n) / 2 - 1) / (m * n)).sum()
+        return area * (1 - area) * scale / len(rankings) ** 2
+
+    def bounds(growth: float) -> Bounds:
+        if misplaced * growth >= NORMAL_FROM and variance > 0:
+            reach = Z * math.sqrt(variance / growth)
+            return max(0.0, value - reach), min(1.0, value + reach)
+        return _blended(value, variance, newcombe, misplaced, growth)
+
+    return Measure(value, bounds)
+
+
+def _blended(value: float, observed: float, expected: Variance, evidence: float, growth: float) -> Bounds:
+    """A score interval on the `expected` variance, moved towards the `observed` one as `evidence` grows."""
+    at_value = float(expected(np.array(value)))
+    ratio = (evidence * observed / at_value + 2) / (evidence + 2) if at_value > 0 else 1.0
+    return score_interval(value, lambda truth: expected(truth) * ratio / growth)
+
+
+def average_precision(ranking: Ranking) -> float:
+    true, false = ranking.flagged
+    return min(1.0, float(ranking.positives @ np.nan_to_num(true / (true + false)) / true[0]))
+
+
+def average_precision_influence(ranking: Ranking) -> np.ndarray:
+    true, false = ranking.flagged
+    precision = np.nan_to_num(true / (true + false))
+    # A row also changes the precision at every threshold below its score.
+    pull = np.nan_to_num(ranking.positives / (true + false))
+    of_positive = precision - average_precision(ranking) + np.cumsum(pull * (1 - precision))
+    of_negative = -np.cumsum(pull * precision)
+    return np.where(ranking.positive, of_positive[ranking.level], of_negative[ranking.level]) / true[0]
+
+
+def measure_average_precision(ranking: Ranking) -> Measure:
+    if not ranking.has_both:
+        return undefined("one_class")
+    value = average_precision(ranking)
+    variance = variance_of(average_precision_influence(ranking), ranking.entries)
+    rows = min(_sizes(ranking))
+    evidence = rows * min(value, 1 - value)
+    return Measure(
+        value, lambda growth: _blended(value, variance, lambda p: p * (1 - p) / rows, evidence, growth)
+    )

@@ -1,0 +1,68 @@
+"""The rows, worst first."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from reportgen.inputs import privacy
+from reportgen.inputs.labels import plain
+from reportgen.inputs.sample import Sample
+from reportgen.results.performance import WorstCase
+
+CASES = 20
+SHOWN_COLUMNS = 3
+
+
+def severity(sample: Sample) -> np.ndarray:
+    """Larger is worse: the absolute error, or a wrong class first and then the confidence against the truth."""
+    loss = np.zeros(sample.rows) if sample.predicted is None else sample.loss()
+    if sample.scores is None:
+        return loss
+    against = -sample.scores[np.arange(sample.rows), sample.truth]
+    return 2 * loss + (against - against.min()) / (np.ptp(against) or 1)
+
+
+def worst_cases(sample: Sample, important: Sequence[str]) -> list[WorstCase]:
+    """Each with its text, or with the columns that matter most."""
+    if sample.predicted is None:
+        return []
+    harm = np.where(sample.loss() > 0, severity(sample), 0)
+    floor = np.partition(harm, -CASES)[-CASES] if sample.rows > CASES else 0
+    rows = np.flatnonzero((harm > 0) & (harm >= floor))
+    features = sample.features
+    showable = features.named("number", "category", "date")
+    columns = features.named("text")[:1] or [
+        name for name in dict.fromkeys([*important, *showable]) if name in showable
+    ]
+
+    def case(row: int) -> WorstCase:
+        assert sample.predicted is not None
+        answer = sample.predicted[row]
+        row_id = None if sample.row_id is None else str(plain(sample.row_id.iloc[row]))
+        return WorstCase(
+            int(sample.position[row]),
+            sample.label(sample.truth[row]),
+            sample.label(answer),
+            score=None if sample.scores is None else float(sample.scores[row, answer]),
+            row_id=privacy.masked(row_id) if row_id and not row_id.isdigit() else row_id,
+            values={name: features.shown(name, row) for name in columns[:SHOWN_COLUMNS]},
+        )
+
+    return [case(row) for row in rows[np.argsort(-harm[rows], kind="stable")[:CASES]]]
+
+
+def ranked_rows(sample: Sample) -> pd.DataFrame:
+    """Every row with the user's index. A feature that shares a name with a result keeps it, with a suffix."""
+    labels = np.array(sample.classes, dtype=object)
+    results = pd.DataFrame({"row": sample.position})
+    for name, values in (("y_true", sample.truth), ("y_pred", sample.predicted)):
+        if values is not None:
+            results[name] = pd.Series(labels[values]).infer_objects() if sample.labels else values
+    if sample.scores is not None:
+        results["y_score"] = sample.scores[:, 1] if sample.task == "binary" else sample.scores.max(axis=1)
+    if sample.predicted is not None:
+        results["error"] = sample.loss() > 0 if sample.labels else sample.predicted - sample.truth
+    extra = sample.groups.drop(columns=sample.features.frame.columns, errors="ignore")
+    table = results.join(pd.concat([sample.features.frame, extra], axis=1), rsuffix="_feature")
+    return table.set_axis(sample.index).iloc[np.argsort(-severity(sample), kind="stable")]

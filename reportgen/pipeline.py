@@ -1,0 +1,133 @@
+"""The order of the steps. Nothing else knows it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from reportgen import provenance
+from reportgen.diagnosis import causes, verdict
+from reportgen.diagnosis.evidence import Evidence
+from reportgen.explain import explainer
+from reportgen.explain.summary import ShapValues
+from reportgen.inputs import labels, requirements
+from reportgen.inputs.labels import Classes
+from reportgen.inputs.model import Model
+from reportgen.inputs.sample import Sample
+from reportgen.inputs.training import Training
+from reportgen.metrics import curves, fit, reduce, summary, threshold, worst
+from reportgen.metrics.formulas import measure
+from reportgen.metrics.intervals import CONFIDENCE
+from reportgen.metrics.tables import Totals
+from reportgen.options import Options
+from reportgen.progress import announce
+from reportgen.results import codec
+from reportgen.results.base import Task
+from reportgen.results.catalogue import metrics_of
+from reportgen.results.explanation import Explanation
+from reportgen.results.report import FORMAT, Results, Signoff
+from reportgen.results.segments import SegmentSearch
+from reportgen.segments import groups, restating, search, text, traits
+from reportgen.segments.conditions import Describer
+
+
+@dataclass(frozen=True)
+class Outcome:
+    results: Results
+    shap_values: ShapValues | None = None
+
+
+def of_sample(sample: Sample, model: Model | None, training: Training | None, options: Options) -> Outcome:
+    required = requirements.parse_all(options, sample.task, sample.labels)
+    explainer.requested_rows(sample, options)
+
+    announce("measuring")
+    totals = reduce.of_sample(sample, options.seed, options.costs)
+    parts = _measured(sample.task, totals, sample.labels, options)
+    study = threshold.study(sample, totals, required)
+    if sample.task == "regression":
+        parts["baseline"] = fit.mean_baseline(tuple(parts["metrics"]), sample)
+        parts["fit"] = fit.fit(sample, totals, cases=options.cases)
+    else:
+        parts["curves"] = curves.curves(sample, totals, study)
+
+    announce("explaining")
+    explained = explainer.explain(model, sample, options)
+    important = [item.feature for item in explained.explanation.importance]
+
+    announce("searching")
+    restated = restating.restating_columns(sample, options.seed)
+    texts = [name for name in sample.features.named("text") if training and name in training.frame]
+    vocabularies = {name: text.vocabulary(training.frame[name]) for name in texts if training}
+    describer = Describer.of(sample, list(restated), vocabularies)
+    segments, segment_search = search.find(sample, totals, describer, left_out=list(restated))
+
+    announce("diagnosing")
+    decision = verdict.decide(required, totals)
+    decision = causes.diagnose(Evidence(sample, totals, decision, model, training, study, restated))
+
+    results = Results(
+        **parts,
+        threshold=sample.threshold,
+        rows_without_truth=sample.without_truth,
+        explanation=explained.explanation,
+        segments=segments,
+        segment_search=segment_search,
+        error_profiles=traits.profiles(sample, describer, options.seed),
+        groups=groups.breakdowns(sample, totals),
+        worst=worst.worst_cases(sample, important) if options.cases else [],
+        decision=decision,
+        provenance=provenance.of_sample(sample, model, training, options.seed, explained.explanation.method),
+    )
+    return Outcome(_as_stored(results), explained.values)
+
+
+def of_counts(matrix: np.ndarray, classes: Classes, options: Options) -> Results:
+    task: Task = "binary" if len(matrix) == 2 else "multiclass"
+    required = requirements.parse_all(options, task, classes)
+    totals = reduce.of_matrix(matrix, options.seed, options.costs)
+    results = Results(
+        **_measured(task, totals, classes, options),
+        explanation=Explanation.missing("no_model"),
+        segments=[],
+        segment_search=SegmentSearch(reason="no_features"),
+        decision=causes.without_rows(verdict.decide(required, totals)),
+        provenance=provenance.of_counts(matrix, options.seed),
+    )
+    return _as_stored(results)
+
+
+def _measured(task: Task, totals: Totals, classes: Classes | None, options: Options) -> dict[str, Any]:
+    """The part of the results that totals alone settle."""
+    metrics = metrics_of(task, costs=bool(options.costs))
+    cells = totals.cells
+    parts: dict[str, Any] = {
+        "format": FORMAT,
+        "task": task,
+        "date": provenance.today(),
+        "confidence": CONFIDENCE,
+        "rows": cells.rows,
+        "classes": classes.values if classes else None,
+        "positive": classes.values[1] if classes and task == "binary" else None,
+        "confusion": None
+        if cells.predicted is None
+        else cells.matrix(cells.entries.rows).astype(int).tolist(),
+        "headline": summary.headline(task, totals, options.objective),
+        "metrics": {metric: measure(metric, totals).estimate() for metric in metrics},
+        "signoff": Signoff(**options.signoff) if options.signoff else None,
+        **{
+            name: getattr(options, name)
+            for name in ("name", "version", "dataset", "unit", "notes", "costs", "cases")
+        },
+    }
+    if classes:
+        parts["class_names"] = labels.display_names(classes, options.class_names)
+        parts["baseline"] = summary.majority_baseline(metrics, totals)
+        parts["majority"] = int(summary.class_shares(totals).argmax())
+        parts["per_class"] = summary.per_class(totals)
+    return parts
+
+
+def _as_stored(results: Results) -> Results:
+    """Through JSON and back, so that a new report and a loaded one are rendered from the very same values."""
+    return codec.decode(codec.encode(results))

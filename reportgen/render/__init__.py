@@ -1,0 +1,1 @@
+"""Words and draws finished results."""

@@ -1,0 +1,1 @@
+"""The figures that matplotlib draws, as inline SVG."""

@@ -1,0 +1,1 @@
+"""One module per section of the report, each turning results into what its template shows."""

@@ -1,0 +1,137 @@
+"""Page one."""
+
+from typing import Any
+
+from reportgen.render.sections import conclusions, highlights, marks
+from reportgen.render.voice import Voice
+from reportgen.results.decision import Check
+
+REQUIREMENTS = 5
+TITLE_CHARACTERS = 90
+SIGNOFF_CHARACTERS = 240
+_WORST_FIRST = ("missed", "missed_within_interval", "undefined", "unsettled", "met")
+
+
+def section(voice: Voice) -> dict[str, Any]:
+    results, t, brief = voice.results, voice.t, voice.briefly()
+    decision = results.decision
+    checks = decision.requirements
+    if len(checks) > REQUIREMENTS:
+        checks = sorted(checks, key=lambda check: _WORST_FIRST.index(check.status))[:REQUIREMENTS]
+    model = results.provenance.model
+    title = results.name or (model.type.split(" › ")[-1] if model else t("cover.untitled"))
+    return {
+        "title": _cut(title, TITLE_CHARACTERS),
+        "task": t(f"task.{results.task}"),
+        "facts": _facts(brief),
+        "verdict": {
+            "code": decision.verdict,
+            "label": t(f"verdict.{decision.verdict}"),
+            "text": verdict_text(brief),
+        },
+        "headline": _headline(brief),
+        "requirements": [check_row(brief, check) for check in checks],
+        "more_requirements": len(decision.requirements) - len(checks),
+        "chance": check_row(brief, decision.chance) | {"text": chance_name(brief)},
+        "highlights": highlights.top_three(brief),
+        "conclusions": conclusions.text(brief),
+        "signoff": [(label, _cut(text, SIGNOFF_CHARACTERS)) for label, text in signoff(voice)],
+    }
+
+
+def _cut(text: str, most: int) -> str:
+    return text if len(text) <= most else text[:most] + "…"
+
+
+def signoff(voice: Voice) -> list[tuple[str, str]]:
+    given = voice.results.signoff
+    parts = ("by", "decision", "action") if given else ()
+    return [(voice.t(f"signoff.{part}"), getattr(given, part)) for part in parts if getattr(given, part)]
+
+
+def _facts(voice: Voice) -> list[tuple[str, str]]:
+    results, t = voice.results, voice.t
+    rows = t.number(results.rows)
+    if results.rows_without_truth:
+        rows = t("cover.rows_without_truth", rows=results.rows, without=results.rows_without_truth)
+    facts = {
+        "version": voice.name(results.version or "—"),
+        "date": t.date(results.date),
+        "dataset": results.dataset and _cut(results.dataset, 60),
+        "rows": rows,
+        "positive": results.task == "binary" and voice.class_name(1),
+        "classes": results.task == "multiclass" and t.number(len(results.classes or ())),
+        "threshold": results.threshold is not None and t.number(results.threshold),
+    }
+    return [(t(f"cover.{name}"), value) for name, value in facts.items() if isinstance(value, str)]
+
+
+def _headline(voice: Voice) -> dict[str, Any]:
+    results, t = voice.results, voice.t
+    metric, why = results.headline.metric, results.headline.why
+    baseline, auc = results.baseline[metric].value, results.metrics.get("roc_auc")
+    notes = [] if baseline is None else [t("cover.baseline", value=voice.value(metric, baseline))]
+    if why == "imbalanced" and auc and auc.value is not None:
+        notes.insert(
+            0,
+            f"{voice.metric('roc_auc')}: {voice.value('roc_auc', auc.value)} ({voice.interval('roc_auc', auc)})",
+        )
+    shown = voice.estimate(metric, results.metrics[metric])
+    return {"name": voice.metric(metric), **shown, "why": t(f"headline.{why}"), "notes": notes}
+
+
+def chance_name(voice: Voice) -> str:
+    chance = voice.results.decision.chance.requirement
+    return voice.t(
+        "cover.chance", metric=voice.metric(chance.metric, "the"), level=round(chance.threshold, 4)
+    )
+
+
+def check_row(voice: Voice, check: Check) -> dict[str, Any]:
+    return {
+        "text": voice.requirement(check.requirement),
+        **voice.estimate(check.requirement.metric, check.estimate),
+        "plot": marks.around(check.estimate, check.requirement.threshold),
+        "status": check.status,
+        "label": voice.t(f"status.{check.status}"),
+    }
+
+
+def verdict_text(voice: Voice) -> str:
+    decision, t = voice.results.decision, voice.t
+    checks = decision.requirements
+
+    def named(*statuses: str) -> dict[str, str]:
+        chosen = [check.requirement for check in checks if check.status in statuses]
+        names = list(dict.fromkeys(voice.metric(each.metric, "the", each.of_class) for each in chosen))
+        return (
+            {"metrics": t.listing(names[:3] + [t("format.other_metrics")] * (len(names) > 3))}
+            if names
+            else {}
+        )
+
+    if decision.verdict in ("approve", "no_requirements"):
+        return t(f"verdict.why.{decision.verdict}")
+    if decision.blocked_by_leakage:
+        return t("verdict.why.leakage")
+    sentences = []
+    if missed := named("missed", "missed_within_interval"):
+        sentences.append(t("verdict.why.missed", **missed))
+    if decision.chance.missed:
+        sentences.append(
+            t("verdict.why.mean" if voice.results.task == "regression" else "verdict.why.chance")
+        )
+    if decision.verdict == "inconclusive":
+        if undefined := named("undefined"):
+            sentences.append(t("verdict.why.undefined", **undefined))
+        if unsettled := named("unsettled"):
+            sentences.append(t("verdict.why.unsettled", **unsettled))
+        if decision.chance.status != "met":
+            sentences.append(t(f"verdict.why.chance_{decision.chance.status}"))
+    elif decision.miss_is_unsure:
+        sentences.append(t("verdict.why.within_interval"))
+    elif within := named("missed_within_interval"):
+        sentences.append(t("verdict.why.partly_within_interval", **within))
+    if decision.rows_needed and (decision.miss_is_unsure or decision.verdict == "inconclusive"):
+        sentences.append(t("verdict.why.rows_needed", rows=decision.rows_needed))
+    return " ".join(sentences)

@@ -1,0 +1,189 @@
+"""What drives the model overall."""
+
+from collections import defaultdict
+from statistics import fmean
+from typing import Any
+
+from reportgen.render.figures import effects as draw
+from reportgen.render.sections import cases, marks
+from reportgen.render.voice import Voice
+from reportgen.results.explanation import Effect, Explanation
+
+RANKED = 10
+DEPENDENCE = 4
+CLASS_FEATURES = 6
+LEVELS = 8
+
+
+def section(voice: Voice) -> dict[str, Any]:
+    explanation, t = voice.results.explanation, voice.t
+    if explanation.reason:
+        return {"missing": t(f"explanations.missing.{explanation.reason}", detail=explanation.detail)}
+    drawable = [
+        effect for effect in explanation.effects if len({v for v in effect.values if v is not None}) > 1
+    ]
+    return {
+        "missing": None,
+        "intro": _intro(voice, explanation),
+        "importance": _importance(voice, explanation),
+        "beeswarm": _beeswarm(voice, explanation) if explanation.effects else None,
+        "dependence": [_dependence(voice, effect) for effect in drawable[:DEPENDENCE]],
+        "per_class": _per_class(voice, explanation),
+        "words": [
+            _words(voice, explanation, place) for place, each in enumerate(explanation.words) if each.weights
+        ],
+        "cases": [cases.case(voice, case) for case in explanation.cases],
+    }
+
+
+def _intro(voice: Voice, explanation: Explanation) -> str:
+    t = voice.t
+    against = (
+        t("explanations.against_rows", rows=explanation.background_rows)
+        if explanation.background_rows
+        else t("explanations.against_empty")
+    )
+    method = t(f"explanations.method.{explanation.method}")
+    return t(
+        "explanations.intro",
+        method=method,
+        scale=t(f"explanations.scale.{explanation.scale}"),
+        rows=explanation.rows,
+        against=against,
+    )
+
+
+def _importance(voice: Voice, explanation: Explanation) -> dict[str, Any]:
+    t, ranked = voice.t, explanation.importance[:RANKED]
+    total = sum(item.value for item in explanation.importance)
+    if not total:
+        return {"rows": [], "caption": t("figure.importance.none")}
+    first, *rest = ranked
+    caption = [
+        t(f"figure.importance.{explanation.players}", feature=first.feature, share=first.value / total)
+    ]
+    if rest and first.value - rest[0].value < (first.error**2 + rest[0].error ** 2) ** 0.5:
+        caption.append(t("figure.importance.tie", feature=rest[0].feature))
+    if explanation.players == "columns" and len(explanation.importance) > RANKED:
+        caption.append(t("figure.importance.more", count=len(explanation.importance) - RANKED))
+    rows = [
+        {
+            "name": item.feature,
+            "bar": marks.bar(0, item.value, 0, first.value),
+            "value": cases.figure(voice, item.value, first.value),
+            "error": "± " + cases.figure(voice, item.error, first.value) if item.error else "",
+        }
+        for item in ranked
+    ]
+    return {"rows": rows, "caption": " ".join(caption)}
+
+
+def _output(voice: Voice) -> str:
+    k = voice.results.explanation.of_class
+    return (
+        voice.t("explanations.output.target")
+        if k is None
+        else voice.t("explanations.output.of_class", name=voice.quoted_class(k))
+    )
+
+
+def _beeswarm(voice: Voice, explanation: Explanation) -> dict[str, Any]:
+    top = explanation.effects[0]
+    ends = {"low": voice.t.signed(min(top.contributions)), "high": voice.t.signed(max(top.contributions))}
+    caption = voice.t("figure.beeswarm.caption", feature=top.feature, output=_output(voice), **ends)
+    return {
+        "title": voice.t("figure.beeswarm.title"),
+        "svg": draw.beeswarm(voice, explanation.effects),
+        "caption": caption,
+    }
+
+
+def _dependence(voice: Voice, effect: Effect) -> dict[str, Any]:
+    t = voice.t
+    pairs = list(zip(effect.values, effect.contributions, strict=True))
+    figure: dict[str, Any] = {"title": t("figure.dependence.title", feature=effect.feature)}
+    if effect.numeric:
+        known = sorted((float(value), push) for value, push in pairs if value is not None)
+        cuts = known[len(known) // 4][0], known[-1 - len(known) // 4][0]
+        if cuts[0] == cuts[1]:  # Most rows share one value: set it against the others.
+            cuts = (
+                (cuts[0], min(x for x, _ in known if x > cuts[0]))
+                if cuts[0] < known[-1][0]
+                else (max(x for x, _ in known if x < cuts[0]), cuts[0])
+            )
+        low, high = fmean(p for x, p in known if x <= cuts[0]), fmean(p for x, p in known if x >= cuts[1])
+        caption = t(
+            "figure.dependence.numeric",
+            output=_output(voice),
+            low_cut=cuts[0],
+            high_cut=cuts[1],
+            low=low,
+            high=high,
+        )
+        return figure | {"svg": draw.dependence(voice, known), "caption": caption}
+
+    by_level = defaultdict(list)
+    for value, push in pairs:
+        by_level[value].append(push)
+    common = sorted(by_level, key=lambda level: -len(by_level[level]))[:LEVELS]
+    means = sorted(((fmean(by_level[level]), voice.cell(level)) for level in common), reverse=True)
+    start, end = min(0, means[-1][0]), max(0, means[0][0])
+    rows = [
+        {
+            "name": name,
+            "bar": marks.bar(0, mean, start, end),
+            "value": cases.figure(voice, mean, end - start, signed=True),
+        }
+        for mean, name in means
+    ]
+    return figure | {
+        "rows": rows,
+        "caption": t(
+            "figure.dependence.levels", output=_output(voice), highest=means[0][1], lowest=means[-1][1]
+        ),
+    }
+
+
+def _per_class(voice: Voice, explanation: Explanation) -> dict[str, Any] | None:
+    table = [(each.of_class, each.weights[:CLASS_FEATURES]) for each in explanation.per_class if each.weights]
+    if not table:
+        return None
+    largest, k, feature = max((weight.value, k, weight.feature) for k, weights in table for weight in weights)
+
+    def cell(value: float) -> dict[str, str]:
+        return {
+            "count": cases.figure(voice, value, largest),
+            "shade": f"right{sum(value > step * largest for step in (0.1, 0.3, 0.55, 0.8))}",
+        }
+
+    return {
+        "columns": [weight.feature for weight in table[0][1]],
+        "rows": [
+            {"name": voice.class_name(k), "cells": [cell(weight.value) for weight in weights]}
+            for k, weights in table
+        ],
+        "caption": voice.t("figure.per_class.caption", feature=feature, name=voice.quoted_class(k)),
+    }
+
+
+def _words(voice: Voice, explanation: Explanation, place: int) -> dict[str, Any]:
+    t, entry = voice.t, explanation.words[place]
+    largest = max(weight.value for each in explanation.words for weight in each.weights)
+    if voice.results.task == "regression":
+        title = t("figure.words.up" if entry.of_class else "figure.words.down")
+    else:
+        title = t("figure.words.title", name=voice.quoted_class(entry.of_class))
+    weights = sorted(entry.weights, key=lambda weight: -weight.value)
+    rows = [
+        {
+            "name": w.feature,
+            "bar": marks.bar(0, w.value, 0, largest),
+            "value": cases.figure(voice, w.value, largest, signed=True),
+        }
+        for w in weights
+    ]
+    return {
+        "title": title,
+        "rows": rows,
+        "caption": t("figure.words.caption", word=weights[0].feature, push=weights[0].value),
+    }

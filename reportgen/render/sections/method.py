@@ -1,0 +1,92 @@
+"""Method and provenance, and the author's own words."""
+
+from typing import Any
+
+from markupsafe import Markup
+
+from reportgen.render.sections import cover
+from reportgen.render.voice import Voice
+
+HIDDEN_COLUMNS = 12
+_NOTE_TAGS = {
+    *("p", "br", "em", "strong", "code", "pre", "blockquote", "a", "ul", "ol", "li", "hr"),
+    *("h4", "h5", "h6", "table", "thead", "tbody", "tr", "th", "td"),
+}
+
+
+def section(voice: Voice) -> dict[str, Any]:
+    notes = voice.results.notes
+    return {
+        "steps": _steps(voice),
+        "provenance": _provenance(voice),
+        "notes": notes_html(notes) if notes else None,
+        "signoff": cover.signoff(voice),
+    }
+
+
+def _steps(voice: Voice) -> list[tuple[str, str]]:
+    results, t = voice.results, voice.t
+    provenance, explanation, search = results.provenance, results.explanation, results.segment_search
+    intervals = [
+        t("method.intervals." + ("regression" if results.task == "regression" else "classification"))
+    ]
+    if results.curves and results.curves.roc:
+        intervals.append(t("method.intervals.scores"))
+    if provenance.weighted:
+        intervals.append(t("method.intervals.weighted"))
+    intervals.append(
+        t("method.intervals.clusters", count=provenance.clusters)
+        if provenance.clusters
+        else t("method.intervals.independent")
+    )
+    hidden = [t.quoted(name) for name in provenance.hidden_columns[:HIDDEN_COLUMNS]]
+    steps = {
+        "verdict": t("method.verdict.text"),
+        "intervals": " ".join(intervals),
+        "explanations": explanation.method
+        and t("method.explanations.text", rows=explanation.rows, evaluations=explanation.evaluations),
+        "segments": search.permutations
+        and t("method.segments.text", rows=search.rows, permutations=search.permutations),
+        "privacy": hidden and t("method.privacy.text", columns=t.listing(hidden)),
+    }
+    return [(t(f"method.{name}.title"), text) for name, text in steps.items() if isinstance(text, str)]
+
+
+def _provenance(voice: Voice) -> list[tuple[str, str]]:
+    results, t = voice.results, voice.t
+    provenance, model = results.provenance, results.provenance.model
+    facts = {
+        "name": " · ".join(filter(None, (results.name, results.version, results.dataset))),
+        "source": model.type if model else t(f"provenance.from_{provenance.source}"),
+        "parameters": model and ", ".join(f"{name}={value}" for name, value in model.parameters.items()),
+        "model_fingerprint": model and (model.fingerprint or t("provenance.no_fingerprint")),
+        "data_fingerprint": provenance.data_fingerprint,
+        "train_rows": provenance.train_rows and t.number(provenance.train_rows),
+        "seed": str(provenance.seed),
+        "libraries": ", ".join(f"{name} {version}" for name, version in provenance.libraries.items()),
+    }
+    return [
+        (t(f"provenance.{name}"), value) for name, value in facts.items() if value and isinstance(value, str)
+    ]
+
+
+def notes_html(notes: str) -> Markup:
+    """Markdown's formatting is kept. Raw HTML stays text, and no image or other resource is ever linked in."""
+    import markdown
+    import nh3
+
+    converter = markdown.Markdown(
+        extensions=["tables", "fenced_code", "toc"], extension_configs={"toc": {"baselevel": 4, "marker": ""}}
+    )
+    converter.preprocessors.deregister("html_block")
+    for pattern in ("html", "image_link", "image_reference", "short_image_ref"):
+        converter.inlinePatterns.deregister(pattern)
+    schemes = {"http", "https", "mailto"}
+    clean = nh3.clean(
+        converter.convert(notes),
+        tags=_NOTE_TAGS,
+        attributes={"a": {"href"}},
+        url_schemes=schemes,
+        url_relative="deny",
+    )
+    return Markup(clean)

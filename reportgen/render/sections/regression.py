@@ -1,0 +1,54 @@
+"""Predicted against real, residuals, and the error by range of the target."""
+
+from typing import Any
+
+from reportgen.render.figures import fit as draw
+from reportgen.render.sections import highlights, marks
+from reportgen.render.voice import Voice
+from reportgen.results.performance import Fit
+
+
+def section(voice: Voice) -> dict[str, Any] | None:
+    results, t, fit = voice.results, voice.t, voice.results.fit
+    if fit is None:
+        return None
+    figures = []
+    if fit.truth or fit.bands:
+        sampled = (
+            f" {t('figure.fit.sampled', rows=len(fit.truth))}" if 0 < len(fit.truth) < results.rows else ""
+        )
+        caption = t("figure.fit.caption", error=voice.amount(fit.within_80)) + sampled
+        figures = [
+            {
+                "title": t("figure.fit.title"),
+                "svg": draw.predicted_against_real(voice, fit),
+                "caption": caption,
+            },
+            {
+                "title": t("figure.residuals.title"),
+                "svg": draw.residuals(voice, fit),
+                "caption": _spread(voice, fit),
+            },
+        ]
+    largest = max((each.mae.bounds[1] for each in fit.ranges if each.mae.value is not None), default=0)
+    ranges = [
+        {
+            "range": t("format.span", low=t.number(each.low), high=voice.amount(each.high)),
+            "rows": t.number(each.rows),
+            "mae": voice.estimate("mae", each.mae),
+            "bias": voice.estimate("bias", each.bias),
+            "plot": marks.interval(each.mae, 0, 1.05 * largest, results.metrics["mae"].value),
+        }
+        for each in fit.ranges
+    ]
+    return {"figures": figures, "ranges": ranges, "caption": highlights.main_error(voice)}
+
+
+def _spread(voice: Voice, fit: Fit) -> str:
+    if not fit.bands:
+        return voice.t(
+            "figure.residuals.largest",
+            error=voice.value("max_error", voice.results.metrics["max_error"].value),
+        )
+    first, last = (voice.amount(band.high - band.low) for band in (fit.bands[0], fit.bands[-1]))
+    return voice.t("figure.residuals.caption", first=first, last=last)

@@ -1,0 +1,69 @@
+"""Jinja, with the user's folder ahead of the report's own templates."""
+
+import base64
+import os
+import re
+from collections.abc import Mapping
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from reportgen.errors import InputError
+from reportgen.render.language import printable
+
+Folder = str | os.PathLike[str] | None
+
+
+def check_folder(folder: Folder) -> None:
+    if folder is not None and not Path(folder).is_dir():
+        raise InputError(f"templates must be a folder, and {folder} is not one.")
+
+
+def render(name: str, context: Mapping[str, Any], folder: Folder = None) -> str:
+    if folder is None:
+        return printable(_own_environment().get_template(name).render(context))
+    try:
+        return printable(_environment(jinja2.FileSystemLoader(folder)).get_template(name).render(context))
+    except jinja2.TemplateError as error:
+        place = (
+            f" ({error.name}, line {error.lineno})" if isinstance(error, jinja2.TemplateSyntaxError) else ""
+        )
+        raise InputError(
+            f"A template in {folder} failed{place}: {type(error).__name__}: {error.message}."
+        ) from error
+
+
+@cache
+def _own_environment() -> jinja2.Environment:
+    return _environment()
+
+
+def _environment(*first: jinja2.BaseLoader) -> jinja2.Environment:
+    own = jinja2.PackageLoader("reportgen.templates", ".")
+    # Under the prefix, a user's report.html can extend the file that it replaces.
+    loader = jinja2.ChoiceLoader([*first, own, jinja2.PrefixLoader({"reportgen": own})])
+    environment = jinja2.Environment(
+        loader=loader,
+        autoescape=jinja2.select_autoescape(disabled_extensions=("md",), default=True),
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.globals["font"] = _font
+    environment.filters["markdown_text"] = markdown_text
+    return environment
+
+
+def _font(name: str) -> Markup:
+    content = (files("reportgen.templates") / "fonts" / f"{name}.woff").read_bytes()
+    return Markup("data:font/woff;base64," + base64.b64encode(content).decode())
+
+
+def markdown_text(text: str) -> str:
+    """The text, on one line, such that Markdown shows it literally and links nothing."""
+    escaped = re.sub(r"[\\`*_\[\]|#]", r"\\\g<0>", " ".join(text.split()))
+    return re.sub(r"[&<>~$@]|:(?=//)|(?<=www)\.", lambda match: f"&#{ord(match[0])};", escaped)

@@ -1,0 +1,171 @@
+"""How one report names its metrics, classes, requirements and rules."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from reportgen.render.language import NO_BREAK, Language
+from reportgen.results.base import Estimate, Label
+from reportgen.results.catalogue import KINDS, Kind
+from reportgen.results.decision import Finding, Requirement
+from reportgen.results.report import Results
+from reportgen.results.segments import Condition
+
+SIGNS = {">": ">", ">=": "≥", "<": "<", "<=": "≤", "==": "="}
+SHORT_WORDS, SHORT_CHARACTERS = 4, 36
+LISTED_VALUES = 3
+
+
+class Voice:
+    """With `brief`, the user's names are cut short, for the parts of page one that have a limit."""
+
+    def __init__(self, results: Results, t: Language, *, brief: bool = False) -> None:
+        self.results, self.t, self.brief = results, t, brief
+
+    def briefly(self) -> "Voice":
+        return Voice(self.results, self.t, brief=True)
+
+    def name(self, text: str) -> str:
+        if not self.brief:
+            return text
+        whole = " ".join(text.split())
+        short = " ".join(whole.split()[:SHORT_WORDS])[:SHORT_CHARACTERS].rstrip()
+        return short if short == whole else short + "…"
+
+    def class_name(self, k: int) -> str:
+        results = self.results
+        assert results.classes is not None
+        label, given = results.classes[k], results.class_names and results.class_names[k]
+        if given:
+            return self.name(given)
+        if results.provenance.source == "counts" and results.classes == [0, 1]:
+            return self.t("class.positive" if k else "class.negative")
+        return self.t("class.other") if label is None else self.name(str(label))
+
+    def quoted_class(self, k: int) -> str:
+        return self.t.quoted(self.class_name(k))
+
+    def outcome(self, value: Label) -> str:
+        """A truth or a prediction."""
+        if self.results.classes is None:
+            return self.amount(float(value or 0))
+        return self.class_name(self.results.classes.index(value))
+
+    def cell(self, value: Label) -> str:
+        if value is None:
+            return self.t("format.missing")
+        if isinstance(value, bool | str):
+            return self.name(str(value))
+        # Years and postcodes take no thousands separator.
+        return (
+            str(value) if isinstance(value, int) and 0 <= value < 10_000 else self.t.number(value, digits=6)
+        )
+
+    def with_unit(self, number: str, power: str = "") -> str:
+        return f"{number}{NO_BREAK}{self.name(self.results.unit)}{power}" if self.results.unit else number
+
+    def amount(self, value: float) -> str:
+        return self.with_unit(self.t.number(value))
+
+    def metric(self, metric: str, form: str = "name", of_class: int | None = None) -> str:
+        """`form` is "name", or "the" or "a" for the name with its article."""
+        name = self.t(f"metric.{metric}.{form}")
+        return (
+            name
+            if of_class is None
+            else self.t("format.of_class", metric=name, name=self.quoted_class(of_class))
+        )
+
+    def _bare(self, metric: str, value: float, marks: Sequence[float]) -> str:
+        if KINDS.get(metric, Kind()).scale == "score" and abs(value) < 100:
+            return self.t.score(value, marks)
+        return self.t.number(value, marks, digits=3 if metric in ("mape", "log_loss") else 4)
+
+    def _scaled(self, metric: str, number: str) -> str:
+        scale = KINDS.get(metric, Kind()).scale
+        if scale == "percent":
+            return self.t("format.percent", number=number)
+        return (
+            self.with_unit(number, "²" * (scale == "target_squared"))
+            if scale.startswith("target")
+            else number
+        )
+
+    def _marks(self, metric: str) -> list[float]:
+        return [
+            c.requirement.threshold
+            for c in self.results.decision.requirements
+            if c.requirement.metric == metric
+        ]
+
+    def value(self, metric: str, value: float | None) -> str:
+        return "—" if value is None else self._scaled(metric, self._bare(metric, value, self._marks(metric)))
+
+    def interval(self, metric: str, estimate: Estimate, form: str = "range") -> str:
+        if estimate.low is None or estimate.high is None:
+            return ""
+        low, high = (self._bare(metric, end, self._marks(metric)) for end in (estimate.low, estimate.high))
+        return self.t(
+            f"format.{'span' if estimate.low < 0 else form}", low=low, high=self._scaled(metric, high)
+        )
+
+    def estimate(self, metric: str, estimate: Estimate) -> dict[str, str]:
+        return {
+            "value": self.value(metric, estimate.value),
+            "interval": self.interval(metric, estimate),
+            "reason": self.t(f"reason.{estimate.reason}") if estimate.reason else "",
+        }
+
+    def level(self, value: float | None) -> str:
+        """An error rate, or a regression's MAE."""
+        if value is None:
+            return "—"
+        return self.amount(value) if self.results.task == "regression" else self.t.percent(value)
+
+    def bound(self, requirement: Requirement) -> str:
+        return self._scaled(requirement.metric, self.t.exact(requirement.threshold))
+
+    def requirement(self, requirement: Requirement) -> str:
+        name = self.metric(requirement.metric, "name", requirement.of_class)
+        return f"{name} {SIGNS[requirement.op]}{NO_BREAK}{self.bound(requirement)}"
+
+    def rule(self, conditions: Sequence[Condition]) -> str:
+        return self.t.listing(self.condition(condition) for condition in conditions)
+
+    def condition(self, condition: Condition) -> str:
+        t, value = self.t, condition.value
+        column = self.name(condition.column)
+        if condition.derived:
+            column = t(f"derived.{condition.derived}", word=self.name(condition.word or ""))
+            if value is True:
+                return column
+        if condition.op == "missing":
+            return t("condition.missing", column=column)
+        if isinstance(value, list):
+            shown = [self.cell(each) for each in (value[:LISTED_VALUES] if self.brief else value)]
+            others = [t("condition.others")] * (len(shown) < len(value))
+            return t("condition.among", column=column, values=t.listing(shown + others, "or"))
+        cut = t.exact(value) if isinstance(value, float) else self.cell(value)
+        return f"{column}{NO_BREAK}{SIGNS[condition.op]}{NO_BREAK}{cut}"
+
+    def finding(self, finding: Finding, part: str = "evidence") -> str:
+        """`part` is "evidence", or "action" for a cause that was found."""
+        t, facts = self.t, self._facts(finding)
+        key = f"finding.{finding.cause}.{finding.code}.{part}"
+        text = t(key if key in t.sentences else f"finding.any.{finding.code}.{part}", **facts)
+        if part == "action" and "parameter" in facts:
+            return t(f"finding.knob.{facts['direction']}", action=text, **facts)
+        return text
+
+    def _facts(self, finding: Finding) -> dict[str, Any]:
+        t, facts = self.t, dict(finding.facts)
+        if yardstick := self.results.decision.yardstick:
+            facts["metric"] = self.metric(yardstick, "the")
+        for name in facts.keys() & {"reference", "family", "where"}:
+            facts[name] = t(f"{name}.{facts[name]}")
+        for name in facts.keys() & {"with_gaps", "complete"}:
+            facts[name] = self.level(facts[name])
+        if facts.get("columns"):
+            facts["columns"] = t.listing(t.quoted(self.name(column)) for column in facts["columns"])
+        if "column" in facts:
+            facts["column"] = t.quoted(self.name(facts["column"]))
+        return facts

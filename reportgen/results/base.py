@@ -1,0 +1,30 @@
+"""The pieces that every part of the results shares."""
+
+from typing import Literal
+
+import msgspec
+
+Task = Literal["binary", "multiclass", "regression"]
+Label = bool | int | float | str | None
+"""A class or a cell as the user wrote it. As a class, None is "the class that the data never shows"."""
+
+
+class Record(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A field left at its default is left out of the JSON, so new fields need no migration."""
+
+
+class Estimate(Record, frozen=True):
+    """A value and its 95 % interval, or the reason why there is no value."""
+
+    value: float | None
+    low: float | None = None
+    high: float | None = None
+    reason: str | None = None
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The interval; the value itself where there is none."""
+        assert self.value is not None
+        if self.low is None or self.high is None:
+            return self.value, self.value
+        return self.low, self.high

@@ -1,0 +1,32 @@
+"""Results to JSON and back."""
+
+from typing import Any
+
+import msgspec
+
+from reportgen.errors import InputError
+from reportgen.results.report import FORMAT, Results
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+def encode(record: msgspec.Struct) -> bytes:
+    return msgspec.json.encode(record, enc_hook=lambda numpy_value: numpy_value.tolist()) + b"\n"
+
+
+def decode(document: bytes, name: str = "The report") -> Results:
+    try:
+        written_as = msgspec.json.decode(document, type=_Versioned).format
+        if written_as > FORMAT:
+            raise InputError(
+                f"{name} has format {written_as}, and this release reads up to {FORMAT}. Upgrade reportgen."
+            )
+        return msgspec.json.decode(document, type=Results)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise InputError(f"{name} is not a report's JSON: {error}.") from error
+
+
+def schema() -> dict[str, Any]:
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(Results)}

@@ -1,0 +1,83 @@
+"""Why the model predicts what it does."""
+
+import msgspec
+
+from reportgen.results.base import Label, Record
+
+
+class Weight(Record, frozen=True):
+    feature: str
+    value: float
+
+
+class Importance(Record, frozen=True):
+    feature: str
+    value: float
+    error: float = 0.0
+    """Half the width of the 95 % interval that comes from explaining a sample of rows."""
+
+
+class ClassWeights(Record, frozen=True):
+    of_class: int
+    """A position in `classes`."""
+    weights: list[Weight]
+
+
+class Effect(Record, frozen=True):
+    """One feature's value and contribution, row by row."""
+
+    feature: str
+    values: list[Label]
+    """Empty for a column whose values must not be shown."""
+    contributions: list[float]
+    numeric: bool
+
+
+class Span(Record, frozen=True, array_like=True):
+    text: str
+    weight: float
+
+
+class Case(Record, frozen=True):
+    row: int
+    kind: str
+    label: Label = msgspec.field(name="class")
+    """The class whose output is explained."""
+    truth: Label
+    predicted: Label
+    base: float
+    output: float
+    contributions: list[Weight]
+    lime: list[Weight]
+    lime_fit: float | None = None
+    """The weighted R² of LIME's linear model."""
+    values: dict[str, Label] = {}
+    text: list[Span] = []
+    words: list[Weight] = []
+    """The words of a text column among others; their sum is that column's contribution."""
+    note: str | None = None
+
+
+class Explanation(Record, frozen=True):
+    method: str | None
+    scale: str | None
+    importance: list[Importance]
+    cases: list[Case]
+    reason: str | None = None
+    """Why there is no explanation."""
+    detail: str | None = None
+    players: str = "columns"
+    """What the features are: "columns" or "words"."""
+    rows: int = 0
+    background_rows: int = 0
+    evaluations: int = 0
+    of_class: int | None = None
+    """The class that `effects` describe, as a position in `classes`."""
+    effects: list[Effect] = []
+    per_class: list[ClassWeights] = []
+    words: list[ClassWeights] = []
+    """The words that push towards each class."""
+
+    @classmethod
+    def missing(cls, reason: str, detail: str | None = None) -> "Explanation":
+        return cls(None, None, [], [], reason, detail)

@@ -1,0 +1,105 @@
+"""How well the model does, beyond the list of metrics."""
+
+from reportgen.results.base import Estimate, Label, Record
+
+
+class Headline(Record, frozen=True):
+    metric: str
+    why: str
+    """The objective, or "balanced", "imbalanced", "scores_only" or "regression"."""
+
+
+class ClassResult(Record, frozen=True):
+    rows: int
+    precision: Estimate
+    recall: Estimate
+    f1: Estimate
+    roc_auc: float | None = None
+
+
+class Curve(Record, frozen=True):
+    x: list[float]
+    y: list[float]
+    of_class: int | None = None
+    """A position in `classes`, for a curve of one class against the rest."""
+
+
+class CalibrationBin(Record, frozen=True):
+    rows: int
+    predicted: float
+    observed: Estimate
+
+
+class Calibration(Record, frozen=True):
+    """Of the positive class; in multiclass, of the most probable class."""
+
+    bins: list[CalibrationBin]
+    gap: float
+    """The mean distance between predicted and observed, over the bins."""
+    beyond_chance: bool
+
+
+class ThresholdChoice(Record, frozen=True):
+    threshold: float
+    goal: str
+    """"requirements" or "cost"."""
+    metrics: dict[str, Estimate]
+    """Cross-validated: each row is judged by a threshold that was chosen without it."""
+    meets_requirements: bool
+
+
+class ThresholdStudy(Record, frozen=True):
+    thresholds: list[float]
+    metrics: dict[str, list[float | None]]
+    choice: ThresholdChoice | None = None
+    reason: str | None = None
+    """Why there is no choice."""
+
+
+class Curves(Record, frozen=True):
+    roc: list[Curve] = []
+    precision_recall: list[Curve] = []
+    calibration: Calibration | None = None
+    threshold: ThresholdStudy | None = None
+    reason: str | None = None
+    """Why there are no ranking curves."""
+    calibration_reason: str | None = None
+
+
+class TargetRange(Record, frozen=True):
+    low: float
+    high: float
+    rows: int
+    mae: Estimate
+    bias: Estimate
+
+
+class Band(Record, frozen=True):
+    """The 10th, 50th and 90th percentile of the truth among rows with similar predictions."""
+
+    predicted: float
+    low: float
+    median: float
+    high: float
+
+
+class Fit(Record, frozen=True):
+    ranges: list[TargetRange]
+    bands: list[Band]
+    within_80: float
+    """The absolute error that 80 % of rows stay within."""
+    zero_truths: int
+    """Rows that MAPE leaves out."""
+    truth: list[float] = []
+    predicted: list[float] = []
+    """A sample of points to draw."""
+
+
+class WorstCase(Record, frozen=True):
+    row: int
+    truth: Label
+    predicted: Label
+    score: float | None = None
+    """The score of the predicted class."""
+    row_id: str | None = None
+    values: dict[str, Label] = {}

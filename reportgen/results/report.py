@@ -1,0 +1,76 @@
+"""Everything that a report is rendered from."""
+
+from reportgen.results.base import Estimate, Label, Record, Task
+from reportgen.results.decision import Decision
+from reportgen.results.explanation import Explanation
+from reportgen.results.performance import ClassResult, Curves, Fit, Headline, WorstCase
+from reportgen.results.segments import Breakdown, ErrorProfile, Segment, SegmentSearch
+
+FORMAT = 1
+
+
+class Signoff(Record, frozen=True):
+    by: str | None = None
+    decision: str | None = None
+    action: str | None = None
+
+
+class ModelInfo(Record, frozen=True):
+    type: str
+    fingerprint: str | None
+    parameters: dict[str, str] = {}
+
+
+class Provenance(Record, frozen=True):
+    source: str
+    """"model", "predictions" or "counts"."""
+    seed: int
+    libraries: dict[str, str]
+    data_fingerprint: str
+    features_fingerprint: str | None = None
+    model: ModelInfo | None = None
+    train_rows: int | None = None
+    weighted: bool = False
+    clusters: int | None = None
+    hidden_columns: list[str] = []
+    """Identifier columns, whose values the report leaves out."""
+
+
+class Results(Record, frozen=True):
+    format: int
+    task: Task
+    date: str
+    confidence: float
+    rows: int
+    classes: list[Label] | None
+    positive: Label
+    confusion: list[list[int]] | None
+    """Counts of rows, never weighted. Its rows are the truth, in the order of `classes`."""
+    headline: Headline
+    metrics: dict[str, Estimate]
+    baseline: dict[str, Estimate]
+    """The metrics of always answering the majority class, or the mean."""
+    explanation: Explanation
+    segments: list[Segment]
+    segment_search: SegmentSearch
+    decision: Decision
+    provenance: Provenance
+    name: str | None = None
+    version: str | None = None
+    dataset: str | None = None
+    unit: str | None = None
+    class_names: list[str | None] | None = None
+    majority: int | None = None
+    """The baseline's answer, as a position in `classes`."""
+    threshold: float | None = None
+    costs: dict[str, float] | None = None
+    rows_without_truth: int = 0
+    per_class: list[ClassResult] = []
+    curves: Curves | None = None
+    fit: Fit | None = None
+    cases: bool = True
+    worst: list[WorstCase] = []
+    error_profiles: list[ErrorProfile] = []
+    groups: list[Breakdown] = []
+    notes: str | None = None
+    signoff: Signoff | None = None

@@ -1,0 +1,206 @@
+"""The conditions that can describe rows, and the rows that meet them."""
+
+import operator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from msgspec.structs import replace
+
+from reportgen.inputs import privacy
+from reportgen.inputs.columns import ColumnKind, as_floats, kind_of
+from reportgen.inputs.labels import plain, sort_key
+from reportgen.inputs.sample import Sample
+from reportgen.results.base import Label
+from reportgen.results.segments import Condition
+from reportgen.segments.text import Texts
+
+CUTS = (0.04, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.96)
+FEW_NUMBERS = 12
+LEVELS = 30
+PAIRED_LEVELS = 7
+PHRASES = 400
+MOST_COLUMNS = 400
+_COMPARE = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le, "==": operator.eq}
+Family = list[tuple[Condition, np.ndarray]]
+"""The conditions on one column, each with the rows that meet it."""
+
+
+def levels_of(column: pd.Series) -> tuple[np.ndarray, list[Label]]:
+    """Each row's place among the distinct values; -1 where it is missing or blank."""
+    codes, distinct = pd.factorize(column)
+    levels = [plain(value) for value in distinct]
+    blank = np.array([level is None for level in levels] + [True])
+    return np.where(blank[codes], -1, codes), levels
+
+
+@dataclass
+class Describer:
+    """One frame of describable columns: the features and the groups."""
+
+    frame: pd.DataFrame
+    kinds: dict[str, ColumnKind]
+    vocabularies: dict[str, set[str]] = field(default_factory=dict)
+    hidden: list[str] = field(default_factory=list)
+    _decoded: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, sample: Sample, without: Sequence[str], vocabularies: dict[str, set[str]]) -> "Describer":
+        features = sample.features
+        groups = sample.groups.drop(columns=features.frame.columns, errors="ignore")
+        kinds = {name: kind_of(name, column.head(5000)) for name, column in groups.items()} | features.kinds
+        # Whoever names a column as a group wants to see its values.
+        kinds |= {name: "category" for name in sample.groups if kinds[name] in ("identifier", "text")}
+        usable = [
+            name
+            for name, kind in kinds.items()
+            if kind not in ("identifier", "other") and name not in without
+        ]
+        hidden = [name for name, kind in kinds.items() if kind == "identifier"]
+        frame = pd.concat([features.frame, groups], axis=1)
+        return cls(frame, {name: kinds[name] for name in usable[:MOST_COLUMNS]}, vocabularies, hidden)
+
+    def take(self, rows: np.ndarray) -> "Describer":
+        return Describer(self.frame.iloc[rows], self.kinds, self.vocabularies, self.hidden)
+
+    def decoded(self, name: str) -> Any:
+        if name not in self._decoded:
+            column, kind = self.frame[name], self.kinds[name]
+            if kind == "text":
+                self._decoded[name] = Texts(column, self.vocabularies.get(name))
+            else:
+                self._decoded[name] = levels_of(column) if kind == "category" else as_floats(column, kind)
+        return self._decoded[name]
+
+    def rows_meeting(self, conditions: Sequence[Condition]) -> np.ndarray:
+        return np.logical_and.reduce([self._meets(condition) for condition in conditions])
+
+    def _meets(self, condition: Condition) -> np.ndarray:
+        name, value = condition.source or condition.column, condition.value
+        values = self.decoded(name)
+        if self.kinds[name] == "category":
+            codes, levels = values
+            wanted = value if isinstance(value, list) else [value]
+            return np.array(
+                [level is not None and level in wanted for level in levels] + [condition.op == "missing"]
+            )[codes]
+        if condition.derived:
+            values = values.derive(condition.derived, condition.word)
+        if condition.op == "missing":
+            return np.isnan(values)
+        return _COMPARE[condition.op](values, _seconds(value) if isinstance(value, str) else value)
+
+    def families(self, fewest: int, *, phrases: bool | None = None) -> list[Family]:
+        """Conditions that at least `fewest` rows meet, and fail. `phrases` keeps only, or drops, words."""
+        rows = len(self.frame)
+        families = [] if phrases else list(self._of_columns())
+        if phrases is not False:
+            families += list(self._of_phrases(fewest))
+        kept = [
+            [(c, met) for c, met in family if fewest <= np.count_nonzero(met) <= rows - fewest]
+            for family in families
+        ]
+        return [family for family in kept if family]
+
+    def _of_columns(self) -> Iterator[Family]:
+        for name, kind in self.kinds.items():
+            values = self.decoded(name)
+            if kind == "category":
+                conditions = _on_levels(name, *values)
+            elif kind != "text":
+                conditions = _on_numbers(Condition(name, "missing", None), values, dates=kind == "date")
+            else:
+                for derived in values.properties:
+                    flag = Condition(f"{name}:{derived}", "==", True, name, derived)
+                    column = values.derive(derived)
+                    cuts = [] if column.dtype == bool else _on_numbers(flag, column, dates=False)[1:]
+                    yield [(c, _COMPARE[c.op](column, c.value)) for c in cuts or [flag]]
+                continue
+            yield [(condition, self._meets(condition)) for condition in conditions]
+
+    def _of_phrases(self, fewest: int) -> Iterator[Family]:
+        for name in (name for name, kind in self.kinds.items() if kind == "text"):
+            hidden = [str(value) for column in self.hidden for value in self.frame[column]]
+            for phrase, met in self.decoded(name).common_phrases(fewest, PHRASES, hidden).items():
+                yield [(Condition(f"{name}:word:{phrase}", "==", True, name, "word", phrase), met)]
+
+
+def _on_levels(name: str, codes: np.ndarray, levels: list[Label]) -> list[Condition]:
+    rows = np.bincount(codes + 1, minlength=len(levels) + 1)[1:]
+    frequent = [levels[code] for code in np.argsort(-rows, kind="stable")[:LEVELS] if rows[code]]
+    common = sorted(
+        (v for v in frequent if not (isinstance(v, str) and privacy.PRIVATE.search(v))), key=sort_key
+    )
+    sets = []
+    if 2 < len(common) <= PAIRED_LEVELS:
+        sets = [
+            list(chosen) for size in sorted({2, len(common) - 1}) for chosen in combinations(common, size)
+        ]
+    singles = [Condition(name, "==", level) for level in common]
+    return [Condition(name, "missing", None), *singles, *(Condition(name, "in", chosen) for chosen in sets)]
+
+
+def _on_numbers(template: Condition, values: np.ndarray, *, dates: bool) -> list[Condition]:
+    known = np.sort(values[~np.isnan(values)])
+    distinct = np.unique(known)
+    conditions = [replace(template, op="missing", value=None)]
+    if len(distinct) == 2 and not dates:
+        return conditions + [replace(template, op="==", value=plain(value)) for value in distinct]
+    if len(distinct) < 2:
+        return conditions
+    if dates:
+        days = dict.fromkeys(_round_date(known, share) for share in CUTS)
+        return conditions + [replace(template, op=op, value=day) for day in days for op in (">=", "<")]
+    if len(distinct) <= FEW_NUMBERS:
+        conditions += [replace(template, op="==", value=plain(value)) for value in distinct[1:-1]]
+        cuts = [
+            _shortest(low, np.nextafter(high, low), low)
+            for low, high in zip(distinct, distinct[1:], strict=False)
+        ]
+    else:
+        cuts = [_round_cut(known, share) for share in CUTS]
+    split = {int(np.searchsorted(known, cut, side="right")): cut for cut in cuts}
+    return conditions + [
+        replace(template, op=op, value=plain(cut)) for cut in split.values() for op in (">", "<=")
+    ]
+
+
+def _around(known: np.ndarray, share: float) -> np.ndarray:
+    slack = min(0.04, share / 2, (1 - share) / 2)
+    return known[(np.array([share - slack, share + slack, share]) * (len(known) - 1)).astype(int)]
+
+
+def _round_cut(known: np.ndarray, share: float) -> float:
+    return _shortest(*_around(known, share))
+
+
+def _shortest(low: float, high: float, near: float) -> float:
+    """The roundest number from `low` to `high`: by powers of ten, then their halves."""
+    if low <= 0 <= high:
+        return 0.0
+    top = int(np.ceil(np.log10(max(abs(low), abs(high)))))
+    for power in range(top, top - 16, -1):
+        for step in (10.0**power, 5 * 10.0 ** (power - 1)):
+            for multiple in sorted(
+                {np.floor(near / step), np.ceil(near / step)}, key=lambda m: abs(m * step - near)
+            ):
+                if low <= (cut := float(f"{multiple * step:.15g}")) <= high:
+                    return cut
+    return float(near)
+
+
+def _round_date(known: np.ndarray, share: float) -> str:
+    low, high, near = (np.datetime64(int(seconds), "s") for seconds in _around(known, share))
+    for unit in "YMDh":
+        start = near.astype(f"datetime64[{unit}]")
+        for cut in (start, start + np.timedelta64(1, unit)):  # type: ignore[call-overload]
+            if low <= cut <= high:
+                return str(cut.astype("datetime64[m]" if unit == "h" else "datetime64[D]"))
+    return str(near)
+
+
+def _seconds(moment: str) -> float:
+    return float(np.datetime64(moment, "s").astype(np.int64))

@@ -1,0 +1,1 @@
+"""The Jinja templates, styles and fonts of a report."""
