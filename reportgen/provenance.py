@@ -103,7 +103,7 @@ def _describe(model: Any) -> ModelInfo:
     shown = {
         name: str(value)
         for name, value in parameters.items()
-        if value is not None and privacy.is_public_parameter(name, value)
+        if str(value) not in ("None", "deprecated") and privacy.is_public_parameter(name, value)
     }
     return ModelInfo(" › ".join(names), _model_fingerprint(model), shown)
 

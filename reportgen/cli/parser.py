@@ -42,7 +42,16 @@ def parse(arguments: list[str] | None) -> tuple[argparse.Namespace, dict[str, Pa
         raise unknown("flag", extra[0].partition("=")[0], valid)
     if extra:
         commands[parsed.command].error(f"unexpected {extra[0]!r}")
-    return parsed, commands
+    return argparse.Namespace(**{name: _as_text(value) for name, value in vars(parsed).items()}), commands
+
+
+def _as_text(value: Any) -> Any:
+    """Under an ASCII locale, Python hands over the bytes of an accent undecoded."""
+    if isinstance(value, list):
+        return [_as_text(each) for each in value]
+    return (
+        value.encode(errors="surrogateescape").decode(errors="replace") if isinstance(value, str) else value
+    )
 
 
 def _output(parser: Parser) -> None:

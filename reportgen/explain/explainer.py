@@ -30,9 +30,10 @@ _QUICK = (
     "xgboost",
     "catboost",
 )
-DONORS = 24
+DONORS = 16
+EXACT_DONORS = 50
 FEWEST_DONORS = 4
-ROWS = 250
+ROWS = 400
 TEXT_ROWS = 500
 FEWEST_ROWS = 40
 # Below this many rows within the budget, an exact explainer is worth the second that shap takes to load.
@@ -79,9 +80,9 @@ def _explain(model: Model, sample: Sample, cases: dict[int, str], seed: int) -> 
 
     found = None
     if count < min(GOOD_ROWS, len(order)) or len(masker.background) < min(DONORS, len(order)):
-        found = exact.attempt(model, sample, np.array([*order, *shown], dtype=int), order[:DONORS])
+        found = exact.attempt(model, sample, np.array([*order, *shown], dtype=int), order[:EXACT_DONORS])
     if found is not None:
-        masker = game.masker = TableMasker(model.data, sample.features, order[:DONORS])
+        masker = game.masker = TableMasker(model.data, sample.features, order[:EXACT_DONORS])
         count, method, scale = len(order), found.method, found.scale
         overall, of_cases = found.attributions[:count], found.attributions[count:]
     else:
@@ -99,6 +100,8 @@ def _explain(model: Model, sample: Sample, cases: dict[int, str], seed: int) -> 
         if not np.allclose(sums, own, rtol=1e-5, atol=1e-5 * abs(own).max()):
             return "not_repeatable"
 
+    if isinstance(masker, TableMasker) and not masker.texts and method == "permutation":
+        overall, of_cases = sampling.recentred(overall, of_cases)
     outputs = [summary.explained_output(sample, row) for row in shown]
     local = list(zip(shown, cases.values(), of_cases, lime.surrogates(game, shown, outputs), strict=True))
     return Explained(masker, method, scale, order[:count], overall, local, game.evaluations)

@@ -61,6 +61,19 @@ def shapley(game: Game, rows_and_walks: Sequence[tuple[int, int]]) -> list[Attri
     return attributions
 
 
+def recentred(overall: list[Attribution], others: list[Attribution]) -> list[list[Attribution]]:
+    """Against all the explained rows, rather than the few donors among them.
+
+    Where rows are each other's background, every column's values average 0, so what they do average is
+    the donors' quirk. Moving it to the base changes no sum, and is exact for an additive model.
+    """
+    quirk = np.mean([each.values for each in overall], axis=0)
+    return [
+        [Attribution(each.base + quirk.sum(axis=0), each.values - quirk) for each in part]
+        for part in (overall, others)
+    ]
+
+
 def _plan(game: Game, row: int, walks: int) -> tuple[Request, np.ndarray, np.ndarray]:
     """Every stop of every walk, the player that each step turns on, and which stops start a walk."""
     differs = game.masker.differs(row)

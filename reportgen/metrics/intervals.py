@@ -50,9 +50,15 @@ def undefined(reason: str) -> Measure:
 
 
 def wilson(share: float, rows: float) -> Bounds:
-    spread = Z * math.sqrt(share * (1 - share) * rows + Z * Z / 4)
-    centre, scale = share * rows + Z * Z / 2, rows + Z * Z
-    return max(0.0, (centre - spread) / scale), min(1.0, (centre + spread) / scale)
+    """With the Poisson bound of Brown, Cai and DasGupta for up to three events, where Wilson's is too tight."""
+
+    def lower(part: float) -> float:
+        events = part * rows
+        plain = (events + Z * Z / 2 - Z * math.sqrt(events * (1 - part) + Z * Z / 4)) / (rows + Z * Z)
+        poisson = np.interp(events, [0, 1, 2, 3, 4], [0, 0.0513, 0.355, 0.818, 4]) / rows if events < 4 else 1
+        return max(0.0, min(plain, float(poisson)))
+
+    return lower(share), 1 - lower(1 - share)
 
 
 def few_clusters_factor(entries: Entries) -> float:

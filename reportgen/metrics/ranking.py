@@ -84,9 +84,9 @@ def _blended(value: float, observed: float, expected: Variance, evidence: float,
     return score_interval(value, lambda truth: expected(truth) * ratio / growth)
 
 
-def average_precision(ranking: Ranking) -> float:
+def average_precision(ranking: Ranking, false_at_top: float = 0.0) -> float:
     true, false = ranking.flagged
-    return min(1.0, float(ranking.positives @ np.nan_to_num(true / (true + false)) / true[0]))
+    return min(1.0, float(ranking.positives @ np.nan_to_num(true / (true + false + false_at_top)) / true[0]))
 
 
 def average_precision_influence(ranking: Ranking) -> np.ndarray:
@@ -104,8 +104,19 @@ def measure_average_precision(ranking: Ranking) -> Measure:
         return undefined("one_class")
     value = average_precision(ranking)
     variance = variance_of(average_precision_influence(ranking), ranking.entries)
-    rows = min(_sizes(ranking))
-    evidence = rows * min(value, 1 - value)
-    return Measure(
-        value, lambda growth: _blended(value, variance, lambda p: p * (1 - p) / rows, evidence, growth)
-    )
+    m, n = _sizes(ranking)
+    # One heavy negative near the top costs as much precision as several light ones.
+    heavier = max(1.0, (ranking.negatives.sum() / n) / (ranking.positives.sum() / m))
+
+    def expected(share: np.ndarray) -> np.ndarray:
+        return share * (1 - share) * (1 - share + share * heavier) / min(m, n)
+
+    evidence = min(m, n) * min(value, (1 - value) / heavier)
+
+    def bounds(growth: float) -> Bounds:
+        low, high = _blended(value, variance, expected, evidence, growth)
+        # Few heavy negatives rarely reach the top, which flatters the value: allow for part of one there.
+        unseen = (heavier - 1) * ranking.positives.sum() / m / (4 * growth)
+        return low * average_precision(ranking, unseen) / value if unseen else low, high
+
+    return Measure(value, bounds)

@@ -38,7 +38,7 @@ def summary(results: Results, t: Language) -> dict[str, Any]:
         "t": t,
         "results": json.loads(codec.encode(results)),
         "cover": page_one,
-        "conclusions": page_one["conclusions"],
+        "conclusions": "\n\n".join(page_one["conclusions"]),
         "metrics": metrics.section(voice),
     }
 

@@ -62,7 +62,7 @@ class Language(Formatter):
         return write(value)
 
     def _decimal(self, value: float, decimals: int, fixed: bool = True) -> str:
-        if abs(value) >= 1e15 or (decimals > MOST_DECIMALS + 3):
+        if abs(value) >= 1e15 or 0 < abs(value) < 10**-MOST_DECIMALS:
             return format_decimal(value, "0.###E0", self.locale).replace("-", "−")
         pattern = "#,##0" + ("." + ("0" if fixed else "#") * decimals if decimals else "")
         return format_decimal(round(value, decimals) + 0, pattern, self.locale).replace("-", "−")
@@ -80,7 +80,7 @@ class Language(Formatter):
         for mark in apart_from:
             while decimals < MOST_DECIMALS and _blurs(value, mark, decimals):
                 decimals += 1
-        return self.decimal(value + 0, decimals, False)
+        return self.decimal(value + 0, min(decimals, 20), False)
 
     def exact(self, value: float) -> str:
         """A number that somebody chose, or a cut point: every digit of it."""

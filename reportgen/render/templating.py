@@ -10,12 +10,14 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+from jinja2.nodes import EvalContext
 from markupsafe import Markup
 
 from reportgen.errors import InputError
 from reportgen.render.language import printable
 
 Folder = str | os.PathLike[str] | None
+_LONG_WORD = re.compile(r"([^ \n]{32,})")
 
 
 def check_folder(folder: Folder) -> None:
@@ -49,6 +51,7 @@ def _environment(*first: jinja2.BaseLoader) -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=loader,
         autoescape=jinja2.select_autoescape(disabled_extensions=("md",), default=True),
+        finalize=_breakable,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
@@ -56,6 +59,18 @@ def _environment(*first: jinja2.BaseLoader) -> jinja2.Environment:
     environment.globals["font"] = _font
     environment.filters["markdown_text"] = markdown_text
     return environment
+
+
+@jinja2.pass_eval_context
+def _breakable(context: EvalContext, value: Any) -> Any:
+    """Marks the words that are too long for a cell. Letting every word break anywhere makes a PDF slow."""
+    if not context.autoescape or type(value) is not str or not _LONG_WORD.search(value):
+        return value
+    parts = _LONG_WORD.split(value)
+    return Markup().join(
+        Markup('<span class="unbroken">{}</span>').format(part) if place % 2 else part
+        for place, part in enumerate(parts)
+    )
 
 
 def _font(name: str) -> Markup:

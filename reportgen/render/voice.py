@@ -129,7 +129,8 @@ class Voice:
         return f"{name} {SIGNS[requirement.op]}{NO_BREAK}{self.bound(requirement)}"
 
     def rule(self, conditions: Sequence[Condition]) -> str:
-        return self.t.listing(self.condition(condition) for condition in conditions)
+        lists_last = sorted(conditions, key=lambda condition: condition.op == "in")
+        return self.t.listing(self.condition(condition) for condition in lists_last)
 
     def condition(self, condition: Condition) -> str:
         t, value = self.t, condition.value

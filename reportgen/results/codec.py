@@ -13,7 +13,12 @@ class _Versioned(msgspec.Struct):
 
 
 def encode(record: msgspec.Struct) -> bytes:
-    return msgspec.json.encode(record, enc_hook=lambda numpy_value: numpy_value.tolist()) + b"\n"
+    try:
+        return msgspec.json.encode(record, enc_hook=lambda numpy_value: numpy_value.tolist()) + b"\n"
+    except UnicodeEncodeError as error:
+        raise InputError(
+            f"The text {error.object[:60]!r} is not valid Unicode: it was decoded wrongly."
+        ) from error
 
 
 def decode(document: bytes, name: str = "The report") -> Results:

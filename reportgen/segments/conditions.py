@@ -1,5 +1,6 @@
 """The conditions that can describe rows, and the rows that meet them."""
 
+import math
 import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ from reportgen.results.segments import Condition
 from reportgen.segments.text import Texts
 
 CUTS = (0.04, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.96)
+FINE_CUTS = tuple(np.linspace(0.02, 0.98, 49))
 FEW_NUMBERS = 12
 LEVELS = 30
 PAIRED_LEVELS = 7
@@ -105,18 +107,27 @@ class Describer:
         ]
         return [family for family in kept if family]
 
+    def other_cuts(self, condition: Condition) -> list[Condition]:
+        """The same condition at finer cut points than the search tries."""
+        if condition.derived or condition.op in ("==", "in", "missing"):
+            return []
+        finer = _on_numbers(
+            condition, self.decoded(condition.column), self.kinds[condition.column] == "date", FINE_CUTS
+        )
+        return [each for each in finer if each.op == condition.op]
+
     def _of_columns(self) -> Iterator[Family]:
         for name, kind in self.kinds.items():
             values = self.decoded(name)
             if kind == "category":
                 conditions = _on_levels(name, *values)
             elif kind != "text":
-                conditions = _on_numbers(Condition(name, "missing", None), values, dates=kind == "date")
+                conditions = _on_numbers(Condition(name, "missing", None), values, kind == "date")
             else:
                 for derived in values.properties:
                     flag = Condition(f"{name}:{derived}", "==", True, name, derived)
                     column = values.derive(derived)
-                    cuts = [] if column.dtype == bool else _on_numbers(flag, column, dates=False)[1:]
+                    cuts = [] if column.dtype == bool else _on_numbers(flag, column)[1:]
                     yield [(c, _COMPARE[c.op](column, c.value)) for c in cuts or [flag]]
                 continue
             yield [(condition, self._meets(condition)) for condition in conditions]
@@ -143,7 +154,9 @@ def _on_levels(name: str, codes: np.ndarray, levels: list[Label]) -> list[Condit
     return [Condition(name, "missing", None), *singles, *(Condition(name, "in", chosen) for chosen in sets)]
 
 
-def _on_numbers(template: Condition, values: np.ndarray, *, dates: bool) -> list[Condition]:
+def _on_numbers(
+    template: Condition, values: np.ndarray, dates: bool = False, shares: Sequence[float] = CUTS
+) -> list[Condition]:
     known = np.sort(values[~np.isnan(values)])
     distinct = np.unique(known)
     conditions = [replace(template, op="missing", value=None)]
@@ -152,7 +165,7 @@ def _on_numbers(template: Condition, values: np.ndarray, *, dates: bool) -> list
     if len(distinct) < 2:
         return conditions
     if dates:
-        days = dict.fromkeys(_round_date(known, share) for share in CUTS)
+        days = dict.fromkeys(_round_date(*near) for near in _around(known, shares))
         return conditions + [replace(template, op=op, value=day) for day in days for op in (">=", "<")]
     if len(distinct) <= FEW_NUMBERS:
         conditions += [replace(template, op="==", value=plain(value)) for value in distinct[1:-1]]
@@ -161,39 +174,39 @@ def _on_numbers(template: Condition, values: np.ndarray, *, dates: bool) -> list
             for low, high in zip(distinct, distinct[1:], strict=False)
         ]
     else:
-        cuts = [_round_cut(known, share) for share in CUTS]
+        cuts = [_shortest(*near) for near in _around(known, shares)]
     split = {int(np.searchsorted(known, cut, side="right")): cut for cut in cuts}
     return conditions + [
         replace(template, op=op, value=plain(cut)) for cut in split.values() for op in (">", "<=")
     ]
 
 
-def _around(known: np.ndarray, share: float) -> np.ndarray:
-    slack = min(0.04, share / 2, (1 - share) / 2)
-    return known[(np.array([share - slack, share + slack, share]) * (len(known) - 1)).astype(int)]
-
-
-def _round_cut(known: np.ndarray, share: float) -> float:
-    return _shortest(*_around(known, share))
+def _around(known: np.ndarray, shares: Sequence[float]) -> list[list[float]]:
+    """For each share, the values between which its cut may move to be round, and the value at it."""
+    share = np.array(shares)
+    slack = np.minimum(0.45 / len(share), np.minimum(share, 1 - share) / 2)
+    return known[
+        (np.column_stack([share - slack, share + slack, share]) * (len(known) - 1)).astype(int)
+    ].tolist()
 
 
 def _shortest(low: float, high: float, near: float) -> float:
     """The roundest number from `low` to `high`: by powers of ten, then their halves."""
     if low <= 0 <= high:
         return 0.0
-    top = int(np.ceil(np.log10(max(abs(low), abs(high)))))
+    top = math.ceil(math.log10(max(abs(low), abs(high))))
     for power in range(top, top - 16, -1):
         for step in (10.0**power, 5 * 10.0 ** (power - 1)):
             for multiple in sorted(
-                {np.floor(near / step), np.ceil(near / step)}, key=lambda m: abs(m * step - near)
+                {math.floor(near / step), math.ceil(near / step)}, key=lambda m: abs(m * step - near)
             ):
                 if low <= (cut := float(f"{multiple * step:.15g}")) <= high:
                     return cut
     return float(near)
 
 
-def _round_date(known: np.ndarray, share: float) -> str:
-    low, high, near = (np.datetime64(int(seconds), "s") for seconds in _around(known, share))
+def _round_date(*seconds: float) -> str:
+    low, high, near = (np.datetime64(int(each), "s") for each in seconds)
     for unit in "YMDh":
         start = near.astype(f"datetime64[{unit}]")
         for cut in (start, start + np.timedelta64(1, unit)):  # type: ignore[call-overload]

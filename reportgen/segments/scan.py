@@ -16,6 +16,7 @@ SHUFFLES = 79
 BEAM = (6, 2)
 DEEPER_CONDITIONS = 700
 SIMILAR_CLUSTERS = 25
+WORTH_A_CONDITION = 0.12
 
 
 def pack(rows: np.ndarray) -> np.ndarray:
@@ -107,14 +108,17 @@ class Scan:
 
     def polished(self, rule: Rule, errors: np.ndarray, among: np.ndarray) -> Rule:
         """Each condition chosen again, given the others, and dropped if it no longer pays."""
+        # With many rows any small gain is real, but a longer rule is only worth reading for a large one.
+        price = max(self.price, WORTH_A_CONDITION * rule.score)
+        rule = Rule(rule.conditions, rule.score - (len(rule.conditions) - 1) * (price - self.price))
         for _ in range(3):
             for dropped in rule.conditions if len(rule.conditions) > 1 else ():
                 others = tuple(condition for condition in rule.conditions if condition != dropped)
                 if not others or len(others) == len(rule.conditions):
                     continue
                 rest = self.rows_of(others) & among
-                alone = float(self.scores(rest, errors, among)) - (len(others) - 1) * self.price
-                scores = self.scores(self.bits & rest, errors, among) - len(others) * self.price
+                alone = float(self.scores(rest, errors, among)) - (len(others) - 1) * price
+                scores = self.scores(self.bits & rest, errors, among) - len(others) * price
                 rivals = (
                     rule,
                     Rule(others, alone),

@@ -22,6 +22,7 @@ LARGEST_SHARE = 0.6
 SMALLEST_RATIO = 1.2
 LARGE_ERROR_QUANTILE = 0.8
 POWER_Z = 0.84
+CLEAR_GAIN = 2.0
 
 
 def failures(sample: Sample) -> np.ndarray:
@@ -55,7 +56,8 @@ def find(
         return none("few_rows" if sample.loss().any() else "no_errors")
     rows = searched_rows(failed, sample.cluster is not None, totals.seed)
     fewest = int(np.clip(len(rows) // 50, 8, 30))
-    families = describer.take(rows).families(fewest)
+    searched = describer.take(rows)
+    families = searched.families(fewest)
     if not families:
         return none("no_features")
 
@@ -70,45 +72,57 @@ def find(
         rule = scanner.best(errors, among)
         if rule.score <= max(bar, 0):
             break
-        conditions, bits = _widened(scanner, scanner.polished(rule, errors, among), errors, among)
+        conditions, bits = _refined(scanner, searched, scanner.polished(rule, errors, among), errors, among)
         # Each later rule must stand on rows that the earlier ones left, which merges overlapping rules.
         errors, among = errors & ~bits, among & ~bits
         inside = describer.rows_meeting(conditions)
-        if covered[inside].mean() <= 0.5 and (segment := measured(conditions, inside, sample, totals)):
+        stands_alone = (
+            covered[inside].mean() <= 0.5
+            and failed[inside & ~covered].mean() > SMALLEST_RATIO * failed.mean()
+        )
+        if (stands_alone or not covered.any()) and (segment := measured(conditions, inside, sample, totals)):
             segments.append(segment)
             covered |= inside
     detectable = _detectable(failed[rows], float(failed.mean()), bar + scanner.price)
     search = SegmentSearch(
         len(describer.kinds), len(rows), scan.SHUFFLES, detectable, float(failed.mean()), left_out
     )
-    return sorted(segments, key=lambda segment: segment.explained_by_target), search
+    return segments, search
 
 
-def _widened(
-    scanner: Scan, rule: Rule, errors: np.ndarray, among: np.ndarray
+def _refined(
+    scanner: Scan, searched: Describer, rule: Rule, errors: np.ndarray, among: np.ndarray
 ) -> tuple[list[Condition], np.ndarray]:
-    """The rule's conditions and rows, after a list of categories has taken in any that fail like them."""
+    """The rule and its rows, once each cut has moved, and each list of categories grown, while that clearly pays."""
     conditions = [scanner.conditions[index] for index in rule.conditions]
     bits = [scanner.bits[index] for index in rule.conditions]
     for place, index in enumerate(rule.conditions):
-        siblings = np.flatnonzero(scanner.family == scanner.family[index])
-        if conditions[place].op not in ("==", "in") or any(scanner.conditions[i].op == ">" for i in siblings):
-            continue
-        levels = [i for i in siblings if scanner.conditions[i].op == "=="]
         rest = np.bitwise_and.reduce([among, *bits[:place], *bits[place + 1 :]])
-        while levels:
-            gains = scanner.scores((scanner.bits[levels] | bits[place]) & rest, errors, among)
-            if gains.max() < scanner.scores(bits[place] & rest, errors, among) + math.log(len(levels) + 1):
+        siblings = [scanner.conditions[i] for i in np.flatnonzero(scanner.family == scanner.family[index])]
+        while rivals := searched.other_cuts(conditions[place]) or _one_more_level(
+            conditions[place], siblings
+        ):
+            met = pack(np.array([searched.rows_meeting([rival]) for rival in rivals]))
+            now, scores = (
+                scanner.scores(bits[place] & rest, errors, among),
+                scanner.scores(met & rest, errors, among),
+            )
+            if scores.max() < now + max(CLEAR_GAIN, now / 50):
                 break
-            added = levels.pop(int(gains.argmax()))
-            bits[place] = bits[place] | scanner.bits[added]
-            values = [
-                v
-                for c in (conditions[place], scanner.conditions[added])
-                for v in (c.value if isinstance(c.value, list) else [c.value])
-            ]
-            conditions[place] = Condition(conditions[place].column, "in", sorted(values, key=sort_key))
+            conditions[place], bits[place] = rivals[scores.argmax()], met[scores.argmax()]
     return sorted(conditions, key=lambda c: (c.column, c.op.startswith("<"))), np.bitwise_and.reduce(bits)
+
+
+def _one_more_level(condition: Condition, siblings: list[Condition]) -> list[Condition]:
+    if condition.op not in ("==", "in") or any(each.op == ">" for each in siblings):
+        return []
+    held = condition.value if isinstance(condition.value, list) else [condition.value]
+    others = [
+        each.value
+        for each in siblings
+        if each.op == "==" and not isinstance(each.value, list) and each.value not in held
+    ]
+    return [Condition(condition.column, "in", sorted([*held, level], key=sort_key)) for level in others]
 
 
 def measured(

@@ -58,18 +58,20 @@ class Canvas:
         )
 
     def scale(
-        self,
-        axis: str,
-        low: float,
-        high: float,
-        title: str = "",
-        ticks: Sequence[float] | None = None,
-        most: int = 5,
+        self, axis: str, low: float, high: float, title: str = "", ticks: Sequence[float] | None = None
     ) -> None:
         if not high > low:
             low, high = low - (abs(low) or 1) / 2, high + (abs(high) or 1) / 2
         getattr(self.axes, f"set_{axis}lim")(low, high)
-        marks = _round_ticks(low, high, most) if ticks is None else list(ticks)
+        most = 5
+        marks = _round_ticks(low, high) if ticks is None else list(ticks)
+        while (
+            axis == "x"
+            and most > 1
+            and 0.075 * sum(len(text) + 2 for text in tick_labels(self.t, marks)) > self.size[0]
+        ):
+            most -= 1
+            marks = _round_ticks(low, high, most)
         shares = [(mark - low) / (high - low) for mark in marks]
         for share, text in zip(shares, tick_labels(self.t, marks), strict=True):
             if axis == "x":

@@ -22,7 +22,7 @@ def beeswarm(voice: Voice, effects: Sequence[Effect]) -> str:
     x_range = padded([0, *(value for effect in effects for value in effect.contributions)])
     left = 0.14 + 0.064 * min(LABEL_CHARACTERS, max(len(effect.feature.encode()) for effect in effects))
     with canvas(t, t("figure.beeswarm.alt"), height=heights.sum() + 0.66, left=left, top=0.22) as plot:
-        plot.scale("x", *x_range, t("figure.shap_axis"), most=3)
+        plot.scale("x", *x_range, t("figure.shap_axis"))
         plot.axes.set_ylim(0, heights.sum())
         plot.guide([0, 0], [0, heights.sum()])
         x = np.concatenate([effect.contributions[:MOST_DOTS] for effect in effects])

@@ -12,18 +12,15 @@ _COMPANIONS = {
 }
 
 
-def text(voice: Voice) -> str:
+def paragraphs(voice: Voice) -> list[str]:
     """Told with less and less detail until it fits. Names are already short, so the barest telling always does."""
     for detail in (3, 2, 1, 0):
-        parts = (
-            _obtained(voice, detail),
-            _required(voice, detail),
-            _where(voice, detail),
-            _cause(voice, detail),
+        told = [
+            f"{_obtained(voice, detail)} {_required(voice, detail)}",
+            f"{_where(voice, detail)} {_cause(voice, detail)}".strip(),
             action(voice),
-        )
-        told = " ".join(filter(None, parts))
-        if len(told.split()) <= MOST_WORDS:
+        ]
+        if len(" ".join(told).split()) <= MOST_WORDS:
             break
     return told
 
@@ -65,7 +62,12 @@ def _required(voice: Voice, detail: int) -> str:
         required = check.requirement
         metric = voice.metric(required.metric, "a", required.of_class)
         text = t(f"conclusions.demand.{required.op}", metric=metric, bound=voice.bound(required))
-        if not result or check.estimate.value is None:
+        told = (voice.results.headline.metric, *(_COMPANIONS[voice.results.task] if detail else ()))
+        if (
+            not result
+            or check.estimate.value is None
+            or (required.metric in told and required.of_class is None)
+        ):
             return text
         return t(
             "conclusions.demand_and_value",
@@ -83,7 +85,7 @@ def _required(voice: Voice, detail: int) -> str:
     }
     for status, checks in [(status, checks) for status, checks in groups.items() if checks][: detail + 1]:
         demands = [demand(check, result=status != "met" or detail == 3) for check in checks[: max(detail, 1)]]
-        key = f"conclusions.required.{status}"
+        key = f"conclusions.required.{status}" + "_too" * (status == "met" and bool(sentences))
         sentences.append(
             t(
                 key,
@@ -147,7 +149,7 @@ def _cause(voice: Voice, detail: int) -> str:
     if finding := leading(voice):
         explains = decision.verdict == "redesign" and finding.code != "giveaway"
         named = t(
-            "conclusions.cause" if explains else "conclusions.risk", cause=t(f"cause.{finding.cause}.the")
+            "verdict.why.cause" if explains else "conclusions.risk", cause=t(f"cause.{finding.cause}.the")
         )
         return f"{named} {voice.finding(finding)}" if detail else named
     if decision.verdict != "redesign":

@@ -1,6 +1,9 @@
 """Page one."""
 
+import math
 from typing import Any
+
+from msgspec.structs import replace
 
 from reportgen.render.sections import conclusions, highlights, marks
 from reportgen.render.voice import Voice
@@ -20,7 +23,7 @@ def section(voice: Voice) -> dict[str, Any]:
         checks = sorted(checks, key=lambda check: _WORST_FIRST.index(check.status))[:REQUIREMENTS]
     model = results.provenance.model
     title = results.name or (model.type.split(" › ")[-1] if model else t("cover.untitled"))
-    return {
+    page = {
         "title": _cut(title, TITLE_CHARACTERS),
         "task": t(f"task.{results.task}"),
         "facts": _facts(brief),
@@ -34,9 +37,22 @@ def section(voice: Voice) -> dict[str, Any]:
         "more_requirements": len(decision.requirements) - len(checks),
         "chance": check_row(brief, decision.chance) | {"text": chance_name(brief)},
         "highlights": highlights.top_three(brief),
-        "conclusions": conclusions.text(brief),
+        "conclusions": conclusions.paragraphs(brief),
         "signoff": [(label, _cut(text, SIGNOFF_CHARACTERS)) for label, text in signoff(voice)],
     }
+    return page | {"density": _density(page)}
+
+
+def _density(page: dict[str, Any]) -> str:
+    """The type size that fills one page and no more, from a count of its lines."""
+    texts = [*page["highlights"], *page["conclusions"], page["verdict"]["text"] * 2]
+    texts.append("".join(text for _, text in page["signoff"]))
+    lines = sum(math.ceil(len(text) / 95) for text in texts) + 2 * len(page["title"]) // 28
+    lines += max(
+        7, sum(1 + len(row["text"]) // 26 + (len(row["text"]) < 26) for row in page["requirements"]) + 4
+    )
+    lines += 2 * (sum(len(value) + 12 for _, value in page["facts"]) // 110)
+    return "airy" if lines <= 27 else "normal" if lines <= 35 else "dense" if lines <= 44 else "tight"
 
 
 def _cut(text: str, most: int) -> str:
@@ -83,7 +99,7 @@ def _headline(voice: Voice) -> dict[str, Any]:
 def chance_name(voice: Voice) -> str:
     chance = voice.results.decision.chance.requirement
     return voice.t(
-        "cover.chance", metric=voice.metric(chance.metric, "the"), level=round(chance.threshold, 4)
+        "cover.chance", requirement=voice.requirement(replace(chance, threshold=round(chance.threshold, 4)))
     )
 
 
@@ -132,6 +148,9 @@ def verdict_text(voice: Voice) -> str:
         sentences.append(t("verdict.why.within_interval"))
     elif within := named("missed_within_interval"):
         sentences.append(t("verdict.why.partly_within_interval", **within))
+    cause = conclusions.leading(voice)
+    if cause and decision.verdict == "redesign" and not decision.miss_is_unsure and cause.code != "giveaway":
+        sentences.append(t("verdict.why.cause", cause=t(f"cause.{cause.cause}.the")))
     if decision.rows_needed and (decision.miss_is_unsure or decision.verdict == "inconclusive"):
         sentences.append(t("verdict.why.rows_needed", rows=decision.rows_needed))
     return " ".join(sentences)

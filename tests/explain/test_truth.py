@@ -1,0 +1,180 @@
+"""Explanations against known answers."""
+
+import itertools
+import json
+import math
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import datasets, ensemble, linear_model
+from support import customers, encoded, shown, values
+
+import reportgen
+
+
+def explanation_of(*arguments, **options):
+    return reportgen.evaluate(*arguments, **options).to_dict()["explanation"]
+
+
+def weights(entries):
+    return {each["feature"]: each["value"] for each in entries}
+
+
+def enumerated(predict, X, background):
+    """Shapley values from their definition."""
+    count = X.shape[1]
+    worth = {}
+    for mask in itertools.product([False, True], repeat=count):
+        mixed = np.where(mask, X[:, None], background[None])
+        worth[mask] = predict(mixed.reshape(-1, count)).reshape(len(X), -1).mean(axis=1)
+    shapley = np.zeros(X.shape)
+    for mask, j in itertools.product(worth, range(count)):
+        if not mask[j]:
+            gain = worth[(*mask[:j], True, *mask[j + 1 :])] - worth[mask]
+            shapley[:, j] += gain / (count * math.comb(count - 1, sum(mask)))
+    return shapley
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_importance_shares_match_enumeration(seed):
+    X = np.random.default_rng(seed).normal(size=(400, 6))
+
+    def model(x):
+        return 2 * x[:, 0] * x[:, 1] + np.exp(x[:, 2] / 2) + 3 * (x[:, 3] > 1) + x[:, 0] + 0.3 * x[:, 4]
+
+    exact = abs(enumerated(model, X, X)).mean(axis=0)
+    ours = weights(explanation_of(model, X, model(X))["importance"])
+    shares = np.array([ours[f"x{j}"] for j in range(6)]) / sum(ours.values())
+    assert shares == pytest.approx(exact / exact.sum(), abs=0.02)
+
+
+def test_lime_agrees_with_the_lime_package_on_clear_cases():
+    from lime.lime_tabular import LimeTabularExplainer
+
+    X, y = datasets.make_friedman1(500, 6, random_state=0)
+    model = ensemble.GradientBoostingRegressor(n_estimators=40, random_state=0).fit(X, y)
+    oracle = LimeTabularExplainer(X, mode="regression", random_state=0)
+    agree = []
+    for case in explanation_of(model, X, y, explain_rows=range(50))["cases"]:
+        first, second = oracle.explain_instance(X[case["row"]], model.predict, num_samples=1500).local_exp[1][
+            :2
+        ]
+        if abs(first[1]) > 1.5 * abs(second[1]):
+            agree.append(case["lime"][0]["feature"] == f"x{first[0]}")
+    assert len(agree) >= 15
+    assert np.mean(agree) >= 0.9
+
+
+def test_columns_are_not_grouped_by_prefix():
+    X, y, _ = customers()
+    X = X[["city"]].assign(city_size=np.where(X.age > 60, "large", "small"))
+    explanation = explanation_of(encoded(linear_model.LogisticRegression()).fit(X, y), X, y)
+    assert list(weights(explanation["importance"])) == ["city_size", "city"]
+
+
+def test_native_categories_in_histogram_boosting():
+    X = pd.DataFrame({"kind": np.arange(1000) % 5})
+    y = X.kind**2.0
+    model = ensemble.HistGradientBoostingRegressor(categorical_features=["kind"]).fit(X, y)
+    cases = {case["row"]: case for case in explanation_of(model, X, y, explain_rows=range(5))["cases"]}
+    assert cases[0]["base"] == pytest.approx(6, abs=0.1)
+    assert [cases[row]["contributions"][0]["value"] for row in range(5)] == pytest.approx(
+        [-6, -5, -2, 3, 10], abs=0.1
+    )
+
+
+def test_an_unbounded_forest_on_mostly_zeros():
+    rng = np.random.default_rng(0)
+    X = rng.random((1000, 100)) * (rng.random((1000, 100)) < 0.05)
+    y = X.sum(axis=1) + rng.normal(size=1000)
+    model = ensemble.ExtraTreesRegressor(8, random_state=0).fit(X, y)
+    for case in explanation_of(model, X, y)["cases"]:
+        assert case["base"] + sum(weights(case["contributions"]).values()) == pytest.approx(
+            model.predict(X[[case["row"]]])[0], rel=1e-6
+        )
+
+
+def test_three_by_three_by_three():
+    X = np.array([[1.0, 5, 0], [2, 3, 1], [0, 4, 2]])
+    explanation = explanation_of(lambda x: 0.05 + 0.85 * np.eye(3)[x[:, 2].astype(int)], X, list("abc"))
+    assert [name for name, value in weights(explanation["importance"]).items() if value] == ["x2"]
+
+
+def test_being_missing_is_the_reason():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(400, 3)), columns=list("wxz"))
+    X.loc[::3, "x"] = np.nan
+    explanation = explanation_of(
+        ensemble.HistGradientBoostingClassifier(max_iter=20).fit(X, X.x.isna()), X, X.x.isna()
+    )
+    for case in explanation["cases"]:
+        assert case["contributions"][0]["feature"] == case["lime"][0]["feature"] == "x"
+
+
+PROGRAM = """
+import json, sys, numpy as np, reportgen
+X = np.random.default_rng(0).normal(size=(80, 5))
+model = lambda x: x.prod(axis=1)
+cases = reportgen.evaluate(model, X, X[:, 0], explain_rows=json.loads(sys.argv[1])).to_dict()["explanation"]["cases"]
+print(json.dumps({case["row"]: case for case in cases if case["row"] in (3, 7)}))
+"""
+
+
+def test_a_row_gets_the_same_values_in_any_order_and_process():
+    runs = [
+        json.loads(subprocess.check_output([sys.executable, "-c", PROGRAM, rows]))
+        for rows in ("[3, 7]", "[7, 11, 3]")
+    ]
+    assert len(runs[0]) == 2
+    assert runs[0] == runs[1]
+
+
+def test_the_budget_is_counted_in_rows():
+    X = np.random.default_rng(0).normal(size=(500, 60))
+    asked = []
+
+    def model(x):
+        asked.append(len(x))
+        return x[:, 0]
+
+    reportgen.evaluate(model, X, X[:, 0])
+    assert sum(asked) < 55_000
+    assert len(asked) < 12
+
+
+def test_a_failing_explanation_harms_nothing_else():
+    X, _, y = customers()
+
+    def fussy(frame):
+        if len(frame.merge(X)) < len(frame):
+            raise KeyError("a row that I have not seen")
+        return frame.age * 1.5
+
+    report = reportgen.evaluate(fussy, X, y)
+    assert values(report) == values(reportgen.evaluate_predictions(y, X.age * 1.5))
+    assert "the model failed (KeyError)" in shown(report, "en")
+    rng = np.random.default_rng(0)
+    assert explanation_of(lambda frame: rng.random(len(frame)), X, y)["reason"] == "not_repeatable"
+    assert "need to query the model" in shown(reportgen.evaluate_predictions(y, y), "en")
+
+
+@pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
+def test_shaps_own_plots_work(reports, task):
+    import matplotlib
+    import shap
+
+    matplotlib.use("agg")
+    explained = reports[task].shap_values()
+    assert isinstance(explained, shap.Explanation)
+    assert list(explained.feature_names) == ["age", "income", "city", "noise"]
+    explained = explained[:, :, 0] if task == "multiclass" else explained
+    for plot, part in (
+        (shap.plots.bar, explained),
+        (shap.plots.beeswarm, explained),
+        (shap.plots.waterfall, explained[0]),
+    ):
+        assert plot(part, show=False) is not None
+        matplotlib.pyplot.close("all")
