@@ -123,11 +123,11 @@ class Trial:
             (
                 "boosting",
                 {
-                    "learning_rate": 1.0,
+                    "learning_rate": 0.7,
                     "max_leaf_nodes": 255,
                     "min_samples_leaf": 1,
                     "max_iter": 15,
-                    "l2_regularization": 0.01,
+                    "l2_regularization": 0.3,
                 },
             ),
         ):

@@ -29,12 +29,11 @@ def shares(importance):
     return values / values.sum()
 
 
-def enumerated(predict, X, rng):
-    """Mean absolute Shapley values from their definition, over every coalition."""
-    rows, background = (X[rng.permutation(len(X))[:size]] for size in (1500, 150))
-    count, worth = X.shape[1], {}
+def enumerated(predict, rows):
+    """Mean absolute Shapley values from their definition: every coalition, every row against every row."""
+    count, worth = rows.shape[1], {}
     for mask in itertools.product([False, True], repeat=count):
-        mixed = np.where(mask, rows[:, None], background[None]).reshape(-1, count)
+        mixed = np.where(mask, rows[:, None], rows[None]).reshape(-1, count)
         worth[mask] = predict(mixed).reshape(len(rows), -1).mean(axis=1)
     shapley = np.zeros(rows.shape)
     for mask, j in itertools.product(worth, range(count)):
@@ -52,7 +51,7 @@ def accuracy():
         X = X.apply(
             lambda column: column.fillna(0) if column.dtype.kind in "fi" else pd.factorize(column)[0]
         ).to_numpy(float)
-        X, X_test, y, y_test = train_test_split(X, y, train_size=4000, test_size=1500, random_state=0)
+        X, X_test, y, y_test = train_test_split(X, y, train_size=4000, test_size=900, random_state=0)
         kind = (
             ensemble.GradientBoostingRegressor if name in REGRESSIONS else ensemble.GradientBoostingClassifier
         )
@@ -61,7 +60,7 @@ def accuracy():
         predict = (
             model.predict if name in REGRESSIONS else lambda x, model=model: model.predict_proba(x)[:, 1]
         )
-        exact = enumerated(predict, X_test, np.random.default_rng(0))
+        exact = enumerated(predict, X_test)
         gaps = []
         for seed in range(10):
             ours = shares(

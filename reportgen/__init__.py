@@ -7,10 +7,19 @@ from reportgen.errors import InputError
 
 if TYPE_CHECKING:
     from reportgen.api import evaluate, evaluate_counts, evaluate_predictions
-    from reportgen.report import Report, load
+    from reportgen.report import Comparison, Report, compare, load
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "Report", "evaluate", "evaluate_counts", "evaluate_predictions", "load"]
+__all__ = [
+    "Comparison",
+    "InputError",
+    "Report",
+    "compare",
+    "evaluate",
+    "evaluate_counts",
+    "evaluate_predictions",
+    "load",
+]
 _HOMES = {name: "api" if name.startswith("evaluate") else "report" for name in __all__}
 
 

@@ -4,29 +4,32 @@ from typing import Any
 
 from reportgen import pipeline
 from reportgen.errors import InputError
-from reportgen.inputs import counts, predictions, training
-from reportgen.inputs import model as models
+from reportgen.inputs import counts, estimators, predictions, training
 from reportgen.isolation import isolated
 from reportgen.options import Options
 from reportgen.progress import announce
 from reportgen.report import Report
 
 
-def evaluate(model: Any, X: Any, y: Any, *, train: tuple[Any, Any] | None = None, **options: Any) -> Report:
+def evaluate(
+    model: Any, X: Any, y: Any = None, *, train: tuple[Any, Any] | None = None, **options: Any
+) -> Report:
     """Evaluate a fitted model, or a plain function, on the test rows `X` with the truth `y`.
 
     `train=(X_train, y_train)` lets the report diagnose why a requirement is missed. The model is never refitted.
+    `y` may be left out for images that carry their labels: a `Dataset` of pairs, or a folder of class folders.
     """
     settings = Options.of(options)
     if X is None:
         raise InputError("X is None. Pass the test rows; for saved predictions, use evaluate_predictions.")
     with isolated():
         announce("predicting")
-        rows = predictions.gather(("y", y), ("X", X), settings)
-        connected, answers = models.ask(models.connect(model, X, rows), rows, settings)
-        sample = predictions.build(rows, answers, settings, connected.columns)
-        outcome = pipeline.of_sample(sample, connected, training.read(train, sample, connected), settings)
-    return Report(outcome.results, sample, outcome.shap_values)
+        if estimators.is_network(model):
+            from reportgen.deep.route import from_network as prepare
+        else:
+            from reportgen.inputs.route import from_model as prepare
+        outcome = pipeline.of_sample(*prepare(model, X, y, train, settings), settings)
+    return Report(outcome.results, outcome.rows, outcome.shap_values)
 
 
 def evaluate_predictions(
@@ -47,7 +50,7 @@ def evaluate_predictions(
         rows = predictions.gather(("y_true", y_true), ("features", features), settings)
         sample = predictions.build(rows, predictions.given_answers(rows, y_pred, y_score), settings)
         outcome = pipeline.of_sample(sample, None, training.read(train, sample, None), settings)
-    return Report(outcome.results, sample)
+    return Report(outcome.results, outcome.rows)
 
 
 def evaluate_counts(

@@ -11,7 +11,7 @@ from reportgen.errors import InputError, unknown
 
 TASKS = ("binary", "multiclass", "regression")
 OBJECTIVES = ("fraud", "screening", "spam", "recommendation")
-ROW_OPTIONS = ("threshold", "sample_weight", "groups", "cluster", "row_id", "explain_rows")
+ROW_OPTIONS = ("threshold", "sample_weight", "groups", "cluster", "row_id", "explain_rows", "layer")
 """Those that a confusion matrix has no rows for."""
 
 
@@ -39,6 +39,7 @@ class Options:
     row_id: Any = _option("the column that names a row", metavar="COL")
     explain: bool = _option("include SHAP and LIME", True)
     explain_rows: Any = _repeated("more rows to explain, by position from 0", "N", type=int)
+    layer: Any = _option("the layer that Grad-CAM reads (default: the last convolution)", metavar="NAME")
     cases: bool = _option("include row-level content", True)
     name: str | None = _option("the model's name")
     version: str | None = _option("the model's version")

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from reportgen import provenance
+from reportgen.comparison.rows import Scored
 from reportgen.diagnosis import causes, verdict
 from reportgen.diagnosis.evidence import Evidence
-from reportgen.explain import explainer
+from reportgen.explain import explainer, networks
 from reportgen.explain.summary import ShapValues
 from reportgen.inputs import labels, requirements
 from reportgen.inputs.labels import Classes
@@ -34,6 +35,7 @@ from reportgen.segments.conditions import Describer
 @dataclass(frozen=True)
 class Outcome:
     results: Results
+    rows: Scored
     shap_values: ShapValues | None = None
 
 
@@ -47,7 +49,7 @@ def of_sample(sample: Sample, model: Model | None, training: Training | None, op
     study = threshold.study(sample, totals, required)
     if sample.task == "regression":
         parts["baseline"] = fit.mean_baseline(tuple(parts["metrics"]), sample)
-        parts["fit"] = fit.fit(sample, totals, cases=options.cases)
+        parts["fit"] = fit.fit(sample, totals)
     else:
         parts["curves"] = curves.curves(sample, totals, study)
 
@@ -68,6 +70,8 @@ def of_sample(sample: Sample, model: Model | None, training: Training | None, op
 
     results = Results(
         **parts,
+        input=sample.features.input,
+        truncated_texts=networks.truncated_texts(model),
         threshold=sample.threshold,
         rows_without_truth=sample.without_truth,
         explanation=explained.explanation,
@@ -75,11 +79,15 @@ def of_sample(sample: Sample, model: Model | None, training: Training | None, op
         segment_search=segment_search,
         error_profiles=traits.profiles(sample, describer, options.seed),
         groups=groups.breakdowns(sample, totals),
-        worst=worst.worst_cases(sample, important) if options.cases else [],
+        worst=worst.worst_cases(sample, important, networks.thumbnails(model)),
         decision=decision,
         provenance=provenance.of_sample(sample, model, training, options.seed, explained.explanation.method),
     )
-    return Outcome(_as_stored(results), explained.values)
+    return Outcome(
+        _as_stored(results if options.cases else results.without_rows()),
+        Scored(sample, describer),
+        explained.values,
+    )
 
 
 def of_counts(matrix: np.ndarray, classes: Classes, options: Options) -> Results:
@@ -115,10 +123,7 @@ def _measured(task: Task, totals: Totals, classes: Classes | None, options: Opti
         "headline": summary.headline(task, totals, options.objective),
         "metrics": {metric: measure(metric, totals).estimate() for metric in metrics},
         "signoff": Signoff(**options.signoff) if options.signoff else None,
-        **{
-            name: getattr(options, name)
-            for name in ("name", "version", "dataset", "unit", "notes", "costs", "cases")
-        },
+        **{name: getattr(options, name) for name in ("name", "version", "dataset", "unit", "notes", "costs")},
     }
     if classes:
         parts["class_names"] = labels.display_names(classes, options.class_names)

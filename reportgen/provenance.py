@@ -38,7 +38,7 @@ def of_sample(
     sample: Sample, model: Model | None, training: Training | None, seed: int, method: str | None
 ) -> Provenance:
     features = sample.features
-    readable = [name for name, kind in features.kinds.items() if kind != "other"]
+    readable = [name for name, kind in features.kinds.items() if kind not in ("other", "pixel")]
     of_features = (
         _digest(*(_column_bytes(features.frame[name]) for name in sorted(readable))) if readable else None
     )
@@ -47,6 +47,7 @@ def of_sample(
         if model
         else []
     )
+    modules += ["torch"] * ("transformers" in modules)
     modules += ["sklearn"] * (training is not None) + ["shap"] * (method in ("tree", "linear"))
     return Provenance(
         "model" if model else "predictions",
@@ -98,7 +99,11 @@ def _versions(modules: list[str]) -> dict[str, str]:
 
 
 def _describe(model: Any) -> ModelInfo:
-    names = [getattr(layer, "__name__", type(layer).__name__) for layer in estimators.layers(model)]
+    names = [
+        getattr(layer, "__name__", type(layer).__name__)
+        for layer in estimators.layers(model)
+        if not hasattr(layer, "fitted_state")
+    ]
     parameters = estimators.parameters(model)
     shown = {
         name: str(value)
@@ -141,7 +146,7 @@ def _model_fingerprint(model: Any) -> str | None:
     pickler = _Canonical(hasher, protocol=4)
     pickler.fast = True  # No back-references, which depend on what happens to be shared in memory.
     try:
-        pickler.dump(model)
+        pickler.dump(model.fitted_state() if hasattr(model, "fitted_state") else model)
     except Exception:  # noqa: BLE001  Pickling runs the user's own code, which may raise anything.
         return None
     return hasher.digest.hexdigest()[:DIGITS]

@@ -1,7 +1,8 @@
-"""A finished report: its results, and the ways to take them out."""
+"""A finished report, or comparison: its results, and the ways to take them out."""
 
 import json
 import os
+from collections.abc import Sequence
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,27 +10,75 @@ from typing import TYPE_CHECKING, Any
 from reportgen import limits
 from reportgen.errors import InputError
 from reportgen.files.writing import write_all
+from reportgen.isolation import isolated
+from reportgen.publish import archive, integrity, tracking
 from reportgen.render import formats
+from reportgen.render.formats import Renderer
 from reportgen.results import codec
+from reportgen.results.comparison import Compared
 from reportgen.results.report import Results
 
 if TYPE_CHECKING:
     import pandas as pd
     import shap
 
+    from reportgen.comparison.rows import Scored
     from reportgen.explain.summary import ShapValues
-    from reportgen.inputs.sample import Sample
 
 PathLike = str | os.PathLike[str]
 
 
-class Report:
+class _Document:
+    results: Results
+    compared: Compared | None = None
+    _last: Renderer | None = None
+
+    def _renderer(self, lang: str, templates: PathLike | None = None) -> Renderer:
+        """The last one is kept, so that saving the HTML and then the PDF draws the figures once."""
+        last = self._last
+        if last is None or templates or last.templates or last.t.code != lang:
+            last = self._last = Renderer(self.results, lang, templates, self.compared)
+        return last
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_last"}
+
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON, as plain Python values."""
+        return json.loads(codec.encode(self.compared or self.results))
+
+    def context(self, lang: str = "es") -> dict[str, Any]:
+        """What the templates receive."""
+        return Renderer(self.results, lang, compared=self.compared).context
+
+    def save(self, path: PathLike, *, lang: str = "es", templates: PathLike | None = None) -> Path:
+        """Write the format that the suffix names: .html, .pdf, .json or .md.
+
+        `templates` is a folder whose files override the report's own templates, or blocks of them.
+        """
+        return self.save_all([path], lang=lang, templates=templates)[0]
+
+    def save_all(
+        self, paths: Sequence[PathLike], *, lang: str = "es", templates: PathLike | None = None
+    ) -> list[Path]:
+        """Write several files: all of them, or none."""
+        targets = [Path(path).expanduser() for path in paths]
+        formats.check(targets, lang, templates)
+        renderer = self._renderer(lang, templates)
+        write_all({target: renderer.content(target.suffix) for target in targets})
+        return targets
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the report's styles and the notebook's apart.
+        style = "width:100%;height:46rem;border:0;resize:vertical"
+        return f'<iframe title="reportgen" sandbox srcdoc="{escape(self._renderer("es").html)}" style="{style}"></iframe>'
+
+
+class Report(_Document):
     def __init__(
-        self, results: Results, sample: "Sample | None" = None, shap_values: "ShapValues | None" = None
+        self, results: Results, rows: "Scored | None" = None, shap_values: "ShapValues | None" = None
     ) -> None:
-        self.results = results
-        self._sample = sample
-        self._shap_values = shap_values
+        self.results, self._rows, self._shap_values = results, rows, shap_values
 
     @property
     def verdict(self) -> str:
@@ -40,43 +89,18 @@ class Report:
     def approved(self) -> bool:
         return self.verdict == "approve"
 
-    def to_dict(self) -> dict[str, Any]:
-        """The report's JSON, as plain Python values."""
-        return json.loads(codec.encode(self.results))
-
-    def context(self, lang: str = "es") -> dict[str, Any]:
-        """What the templates receive."""
-        return formats.Renderer(self.results, lang).context
-
-    def save(self, path: PathLike, *, lang: str = "es", templates: PathLike | None = None) -> Path:
-        """Write the report in the format that the suffix names: .html, .pdf, .json or .md.
-
-        `templates` is a folder whose files override the report's own templates, or blocks of them.
-        """
-        return self.save_all([path], lang=lang, templates=templates)[0]
-
-    def save_all(
-        self, paths: list[PathLike], *, lang: str = "es", templates: PathLike | None = None
-    ) -> list[Path]:
-        """Write several formats from one rendering: all of the files, or none."""
-        targets = [Path(path).expanduser() for path in paths]
-        formats.check(targets, lang, templates)
-        renderer = formats.Renderer(self.results, lang, templates)
-        write_all({target: renderer.content(target.suffix) for target in targets})
-        return targets
-
     def errors(self) -> "pd.DataFrame":
         """Every test row, worst first, with the user's index: y_true, y_pred, y_score, error and the features."""
-        if self._sample is None:
+        if self._rows is None:
             raise InputError(
-                "errors() needs the test rows, which a confusion matrix or a loaded report does not hold."
+                "errors() needs the test rows, which a confusion matrix or a report's JSON does not hold."
             )
         from reportgen.metrics.worst import ranked_rows
 
-        return ranked_rows(self._sample)
+        return ranked_rows(self._rows.sample)
 
     def shap_values(self) -> "shap.Explanation":
-        """The explained sample, for shap's own plots. Its `rows` attribute holds their positions in X."""
+        """An even sample of the explained rows, for shap's own plots. Its `rows` attribute has their positions in X."""
         if self._shap_values is None:
             reason = (
                 self.results.explanation.reason or "it was loaded from JSON, which keeps only their summary"
@@ -84,8 +108,6 @@ class Report:
             raise InputError(
                 f"This report has no SHAP values ({reason}). They come from evaluate(model, X, y)."
             )
-        from reportgen.isolation import isolated
-
         with isolated():
             import shap
 
@@ -93,23 +115,93 @@ class Report:
         explanation.rows = self._shap_values.rows
         return explanation
 
+    def archive(self, root: PathLike, *, lang: str = "es", templates: PathLike | None = None) -> Path:
+        """Keep the report in `<root>/<name>/<version>/`, which is returned. A version is never overwritten."""
+        rows, results = self._rows, self.results
+
+        def same_rows(stored: bytes) -> bool:
+            return rows is None or rows.table(results).equals(rows.from_parquet(stored, results).stored)
+
+        predictions = rows.to_parquet(results) if rows and results.cases else None
+        return archive.store(self._renderer(lang, templates), predictions, same_rows, Path(root).expanduser())
+
+    def update_model_card(
+        self,
+        path: PathLike = "README.md",
+        *,
+        lang: str = "es",
+        cases: bool = False,
+        templates: PathLike | None = None,
+    ) -> Path:
+        """Write the results into a model card, and the PDF beside it: with no single rows, unless `cases`."""
+        from reportgen.publish import card
+
+        return card.update(
+            Path(path).expanduser(),
+            Renderer(self.results if cases else self.results.without_rows(), lang, templates),
+        )
+
+    def log_to_mlflow(
+        self, *, lang: str = "es", suffixes: Sequence[str] = (".html", ".pdf", ".json")
+    ) -> None:
+        """Log the metrics, the verdict and the report's files to the active run."""
+        formats.check([Path(f"report{suffix}") for suffix in suffixes], lang, None)
+        tracking.log(self._renderer(lang), suffixes)
+
     def __repr__(self) -> str:
         return (
             f"<Report {self.results.name or self.results.task!r}: {self.verdict}, {self.results.rows:,} rows>"
         )
 
-    def _repr_html_(self) -> str:
-        # A frame keeps the report's styles and the notebook's apart.
-        page = escape(formats.Renderer(self.results, "es").html)
-        style = "width:100%;height:46rem;border:0;resize:vertical"
-        return f'<iframe title="reportgen" sandbox srcdoc="{page}" style="{style}"></iframe>'
+
+class Comparison(_Document):
+    compared: Compared
+
+    def __init__(self, compared: Compared, new: Results) -> None:
+        self.compared, self.results = compared, new
+
+    @property
+    def verdict(self) -> str:
+        """One of "better", "worse" and "no_clear_difference", on the headline metric."""
+        return self.compared.verdict
+
+    def __repr__(self) -> str:
+        return f"<Comparison on {self.compared.headline}: {self.verdict}>"
 
 
 def load(path: PathLike) -> Report:
-    """Open a report's JSON, to render it again in any language without the model."""
+    """Open a report's JSON, or an archived version's folder, to render it again without the model."""
     file = Path(path).expanduser()
     try:
-        limits.check(f"bytes in {file}", file.stat().st_size, limits.JSON_BYTES)
-        return Report(codec.decode(file.read_bytes(), str(file)))
+        if not file.is_dir():
+            limits.check(f"bytes in {file}", file.stat().st_size, limits.JSON_BYTES)
+            return Report(codec.decode(file.read_bytes(), str(file)))
+        stored = integrity.read_version(file)
     except OSError as error:
         raise InputError(f"Cannot read {file}: {error.strerror}.") from error
+    results = codec.decode(stored[integrity.JSON], str(file))
+    if integrity.PREDICTIONS not in stored:
+        return Report(results)
+    from reportgen.comparison.rows import Scored
+
+    return Report(results, Scored.from_parquet(stored[integrity.PREDICTIONS], results))
+
+
+def compare(old: Report | PathLike, new: Report | PathLike) -> Comparison:
+    """Is the new version really better? Each is a report, an archived version's folder or a report's JSON."""
+    from reportgen.comparison import versions
+
+    def opened(given: Any) -> Report:
+        if isinstance(given, Report):
+            return given
+        if not isinstance(given, str | os.PathLike):
+            raise InputError(f"compare takes reports, or paths to them, not a {type(given).__name__}.")
+        path = Path(given)
+        archived = path.name == integrity.JSON and path.with_name(integrity.MANIFEST).exists()
+        return load(path.parent if archived else path)
+
+    before, after = opened(old), opened(new)
+    with isolated():
+        return Comparison(
+            versions.compare(before.results, before._rows, after.results, after._rows), after.results
+        )

@@ -3,6 +3,9 @@ import os
 # Tests run in parallel processes, where threads would only fight for the cores.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Programs that tests start must import the installed package, not the working folder.
+os.environ["PYTHONSAFEPATH"] = "1"
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 
 import pytest
 from hypothesis import HealthCheck, settings

@@ -8,11 +8,12 @@ from pathlib import Path
 from reportgen import progress
 from reportgen.cli import settings
 from reportgen.errors import InputError
+from reportgen.publish import archive, integrity
 from reportgen.render import formats
 from reportgen.render.language import Language, printable
 from reportgen.render.sections import cover
 from reportgen.render.voice import Voice
-from reportgen.report import Report, load
+from reportgen.report import Report, compare, load
 
 
 def run(given: argparse.Namespace) -> int:
@@ -22,16 +23,32 @@ def run(given: argparse.Namespace) -> int:
     return _COMMANDS[given.command](given, t)
 
 
-def _targets(given: argparse.Namespace, t: Language, usual: Sequence[str] = (".html",)) -> list[Path]:
-    targets = given.output or [Path(t("terminal.file_name") + suffix) for suffix in usual]
-    inputs = [getattr(given, name, None) for name in ("data", "train", "model", "report", "config")]
+def _targets(
+    given: argparse.Namespace, t: Language, usual: Sequence[str] = (".html",), stem: str = "file_name"
+) -> list[Path]:
+    """The files to write, once all that can be refused before the slow work has been."""
+    archived = getattr(given, "archive", None)
+    targets = given.output or [Path(t(f"terminal.{stem}") + suffix) for suffix in usual if not archived]
+    inputs = [
+        getattr(given, name, None) for name in ("data", "train", "model", "report", "config", "old", "new")
+    ]
     formats.check(targets, t.code, given.templates, list(filter(None, [*inputs, settings.notes_file(given)])))
+    if archived:
+        archive.place(
+            archived, *(None if part is None else str(part) for part in (given.name, given.version))
+        )
     return targets
 
 
 def _finish(report: Report, targets: list[Path], given: argparse.Namespace, t: Language) -> int:
     progress.announce("writing")
-    report.save_all(list(targets), lang=t.code, templates=given.templates)
+    # First, since a version that is already there refuses the whole command.
+    archived = (
+        [report.archive(given.archive, lang=t.code, templates=given.templates)]
+        if getattr(given, "archive", None)
+        else []
+    )
+    targets = report.save_all(targets, lang=t.code, templates=given.templates) + archived
     voice = Voice(report.results, t, brief=True)
     metrics = report.results.metrics
     shown = dict.fromkeys(
@@ -90,4 +107,46 @@ def _render(given: argparse.Namespace, t: Language) -> int:
     return _finish(load(given.report), targets, given, t)
 
 
-_COMMANDS = {"demo": _demo, "evaluate": _evaluate, "counts": _counts, "render": _render}
+def _compare(given: argparse.Namespace, t: Language) -> int:
+    targets = _targets(given, t, stem="comparison_file_name")
+    comparison = compare(given.old, given.new)
+    comparison.save_all(targets, lang=t.code, templates=given.templates)
+    verdict = comparison.context(t.code)["comparison"]["verdict"]
+    _say(f"{t('cover.verdict')}: {verdict['label']}. {verdict['text']}")
+    for target in targets:
+        _say(t("terminal.written", path=target))
+    return int(given.fail_if_worse and comparison.verdict == "worse")
+
+
+def _verify(given: argparse.Namespace, t: Language) -> int:
+    try:
+        versions, faults = integrity.verify(given.folder)
+    except OSError as error:
+        raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error
+    for path, fault in faults:
+        _say(t(f"terminal.{fault}", path=path))
+    if not faults:
+        _say(t("terminal.intact", versions=versions))
+    return int(bool(faults))
+
+
+def _card(given: argparse.Namespace, t: Language) -> int:
+    from reportgen.publish import card
+
+    written = load(given.report).update_model_card(
+        given.card, lang=t.code, cases=given.cases, templates=given.templates
+    )
+    for target in (written, card.pdf_beside(written)):
+        _say(t("terminal.written", path=target))
+    return 0
+
+
+_COMMANDS = {
+    "demo": _demo,
+    "evaluate": _evaluate,
+    "counts": _counts,
+    "render": _render,
+    "compare": _compare,
+    "verify": _verify,
+    "card": _card,
+}

@@ -19,6 +19,8 @@ from reportgen.report import Report
 
 def report(given: argparse.Namespace) -> Report:
     outputs = [*filter(None, [given.prediction]), *(given.score or [])]
+    if given.model and given.data.is_dir():
+        return _of_images(given)
     if given.target is None:
         raise InputError("Name the column with the truth: --target COL.")
     if bool(given.model) == bool(outputs):
@@ -60,9 +62,16 @@ def report(given: argparse.Namespace) -> Report:
     )
 
 
+def _of_images(given: argparse.Namespace) -> Report:
+    options = settings.options(given)
+    with isolated():
+        model = models.load(given.model, given.trust)
+    return api.evaluate(model, given.data, train=(given.train, None) if given.train else None, **options)
+
+
 def _expected_by(model: Any, target: str) -> dict[str, Any]:
-    if model is None:
-        return {}
+    if model is None or estimators.is_network(model):
+        return {} if model is None else {"model_columns": []}
     categories = models.trained_categories(model)
     classes = getattr(model, "classes_", None)
     if classes is not None and any(isinstance(label, str) for label in classes):

@@ -9,7 +9,8 @@ from reportgen import __version__
 from reportgen.errors import InputError, unknown
 from reportgen.options import ROW_OPTIONS, Options
 
-EXIT_STATUS = "exit status: 0 written; 1 written, but not approved; 2 bad input, nothing written; 3 a bug"
+EXIT_STATUS = "exit status: 0 written; 1 written, but not approved (or worse, or not intact); 2 bad input, nothing written; 3 a bug"
+_SAVED = "a report saved as JSON, or an archived version's folder"
 
 
 class Parser(argparse.ArgumentParser):
@@ -54,16 +55,17 @@ def _as_text(value: Any) -> Any:
     )
 
 
-def _output(parser: Parser) -> None:
+def _output(parser: Parser, *, files: bool = True) -> None:
     group = parser.add_argument_group("output")
-    group.add_argument(
-        "-o",
-        "--output",
-        action="append",
-        type=Path,
-        metavar="FILE",
-        help=".html, .pdf, .json or .md; repeat for several",
-    )
+    if files:
+        group.add_argument(
+            "-o",
+            "--output",
+            action="append",
+            type=Path,
+            metavar="FILE",
+            help=".html, .pdf, .json or .md; repeat for several",
+        )
     group.add_argument("--lang", metavar="es|en", help="the report's language (default: es)")
     group.add_argument(
         "--templates", type=Path, metavar="DIR", help="a folder of templates that override the report's own"
@@ -71,7 +73,8 @@ def _output(parser: Parser) -> None:
 
 
 def _options(parser: Parser, without: tuple[str, ...] = ()) -> None:
-    group = parser.add_argument_group("options")
+    group = parser.add_argument_group("evaluation")
+    group.add_argument("--archive", type=Path, metavar="DIR", help="also keep the report in DIR/NAME/VERSION")
     for option in fields(Options):
         flag = dict(option.metadata)
         if isinstance(option.default, bool):
@@ -91,14 +94,14 @@ def _evaluate(parser: Parser) -> None:
         "data",
         type=Path,
         metavar="DATA",
-        help="the test set: CSV or TSV (also compressed), Parquet, Excel or JSON Lines",
+        help="the test set: CSV or TSV (also compressed), Parquet, Excel, JSON Lines, or a folder of class folders of images",
     )
     parser.add_argument("--target", metavar="COL", help="the column with the truth")
     parser.add_argument(
         "--model",
         type=Path,
         metavar="FILE",
-        help="a joblib, pickle or skops file. Loading a joblib or pickle file runs its code: use only files that you trust",
+        help="a joblib, pickle or skops file, or a Hugging Face name or folder. Loading a joblib or pickle file runs its code: use only files that you trust",
     )
     parser.add_argument(
         "--trust",
@@ -143,8 +146,38 @@ def _counts(parser: Parser) -> None:
 
 
 def _render(parser: Parser) -> None:
-    parser.add_argument("report", type=Path, metavar="REPORT.json", help="a report saved as JSON")
+    parser.add_argument("report", type=Path, metavar="REPORT.json", help=_SAVED)
     _output(parser)
+
+
+def _compare(parser: Parser) -> None:
+    parser.add_argument(
+        "old",
+        type=Path,
+        metavar="OLD",
+        help="an archived version's folder; a report's JSON gives unpaired tests",
+    )
+    parser.add_argument("new", type=Path, metavar="NEW", help="the same, for the new version")
+    parser.add_argument(
+        "--fail-if-worse", action="store_true", help="exit with 1 if the new version is worse"
+    )
+    _output(parser)
+
+
+def _verify(parser: Parser) -> None:
+    parser.add_argument(
+        "folder", type=Path, metavar="DIR", help="an archive, one model in it, or one version"
+    )
+    parser.add_argument("--lang", metavar="es|en", help="the language of the messages (default: es)")
+
+
+def _card(parser: Parser) -> None:
+    parser.add_argument("report", type=Path, metavar="REPORT.json", help=_SAVED)
+    parser.add_argument("card", type=Path, metavar="README.md", help="the card; the PDF is written beside it")
+    parser.add_argument(
+        "--cases", action="store_true", help="keep row-level content in the PDF, although cards are public"
+    )
+    _output(parser, files=False)
 
 
 _COMMANDS = {
@@ -152,4 +185,7 @@ _COMMANDS = {
     "evaluate": ("evaluate a model, or its saved predictions, on a test set", _evaluate),
     "counts": ("evaluate a confusion matrix", _counts),
     "render": ("render a report's JSON again, in any format and language", _render),
+    "compare": ("test whether a new version is really better than an old one", _compare),
+    "verify": ("check that no archived file has changed or gone missing", _verify),
+    "card": ("write a report's results into a model card", _card),
 }

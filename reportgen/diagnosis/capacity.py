@@ -5,13 +5,17 @@ from typing import Any
 from reportgen.diagnosis import families, framing
 from reportgen.diagnosis.evidence import Evidence
 from reportgen.diagnosis.references import Bench, Fitted
+from reportgen.diagnosis.yardstick import Score
+from reportgen.results.catalogue import KINDS
 from reportgen.results.decision import Finding
 
 # Train is "far above" test when it lacks at most this share of what test lacks of a perfect score.
 FAR_ABOVE = 0.4
 # The model's own family is enough when it gets this share of the best reference's gain.
-OWN_FAMILY_SHARE = 0.4
+OWN_FAMILY_SHARE = 0.5
 CLOSE = 0.2
+# A gain below this share of what the score lacks is modest, and may be too small to meet a requirement.
+MODEST = 0.25
 
 
 def _facts(bench: Bench, reference: Fitted) -> dict[str, Any]:
@@ -21,7 +25,12 @@ def _facts(bench: Bench, reference: Fitted) -> dict[str, Any]:
 
 
 def _memorises(bench: Bench) -> bool:
-    return bench.own_on_train is not None and bench.own_on_train.beats(bench.own, material=FAR_ABOVE)
+    train = bench.own_on_train
+    return (
+        train is not None
+        and train.value > bench.best.score.value
+        and train.beats(bench.own, material=FAR_ABOVE)
+    )
 
 
 def _better(bench: Bench) -> Fitted | None:
@@ -37,7 +46,7 @@ def _better_of_own_family(bench: Bench) -> Fitted | None:
     own = max(kin, key=lambda reference: reference.score.value)
     gain = own.score.value - bench.own.value
     large = gain >= OWN_FAMILY_SHARE * (best.score.value - bench.own.value) or own.score.beats(
-        bench.own, material=0.2
+        bench.own, material=0.5
     )
     return own if large and own.score.beats(bench.own, material=0.05) else None
 
@@ -102,21 +111,41 @@ def inadequate_features(evidence: Evidence, others: list[Finding]) -> list[Findi
     cause, bench = "inadequate_features", evidence.bench
     if bench is None:
         return [evidence.no_bench(cause)]
-    if bench.family == "networks" and evidence.sample.features.named("text"):
+    if bench.family == "networks" and (evidence.sample.features.named("text", "pixel")):
         return [Finding(cause, "unchecked", "learns_features")]
     better, half = _better(bench), bench.best_half
     facts = _facts(bench, better or bench.best) | {
         "half": half.on_test.value,
         "whole": half.whole.score.value,
     }
-    if better is not None:
+    if better is not None and not _falls_short(better.score, bench.own, evidence):
         return [Finding(cause, "ruled_out", "better_exists", facts)]
     if not evidence.failed:
         return [Finding(cause, "ruled_out", "nothing_missed")]
-    if any(other.status == "found" and other.code != "giveaway" for other in others):
+    if any(_clouds_the_ceiling(other) for other in others):
         return [Finding(cause, "undecided", "other_cause")]
     if bench.own.beats(bench.best.score, material=CLOSE):
         return [Finding(cause, "undecided", "far_below", facts)]
     if half.whole.score.beats(half.on_test):
+        if _falls_short(half.whole.score, half.on_test, evidence):
+            return [Finding(cause, "found", "climbing_slowly", facts)]
         return [Finding(cause, "undecided", "still_climbing", facts)]
-    return [Finding(cause, "found", "ceiling", facts)]
+    return [Finding(cause, "found", "out_of_reach" if better else "ceiling", facts)]
+
+
+def _clouds_the_ceiling(other: Finding) -> bool:
+    if other.cause in ("overfitting", "underfitting") or other.code in ("other_family", "giveaway"):
+        return False
+    return other.status == "found" or other.code == "relation"
+
+
+def _falls_short(better: Score, worse: Score, evidence: Evidence) -> bool:
+    """Whether a gain is modest, and under a third of what the furthest requirement calls for."""
+    needed = [0.0]
+    for check in evidence.decision.requirements:
+        now, kind, goal = check.estimate.value, KINDS[check.requirement.metric], check.requirement.threshold
+        if check.missed and now and kind.better != "zero":
+            # As a share of what is lacking; errors are squared, to be on R²'s scale.
+            left = (1 - goal) / (1 - now or 1) if kind.better == "higher" else goal / now
+            needed.append(1 - left ** (2 if kind.scale in ("target", "percent") else 1))
+    return (better.value - worse.value) / (1 - worse.value) < min(MODEST, max(needed) / 3)

@@ -12,25 +12,10 @@ from reportgen.results.decision import CAUSES, Decision, Finding, Reference
 # Faults in the data come first, since they also distort the evidence on the model: a shift looks like
 # overfitting, and like wrong labels. A giveaway column flatters a model, so it explains no failure.
 _LIKELIEST_FIRST = (
-    *(
-        "copied_rows",
-        "missing_values",
-        "conflicting_labels",
-        "columns",
-        "moves_freely",
-        "class_codes",
-        "quantities",
-    ),
-    *(
-        "contradicted_labels",
-        "noisier_train",
-        "outliers",
-        "gap",
-        "capacity",
-        "unknown_family",
-        "other_family",
-    ),
-    *("moves_at_a_price", "ceiling", "giveaway"),
+    *("copied_rows", "repairable", "columns", "missing_values", "conflicting_labels", "moves_freely"),
+    *("class_codes", "quantities", "contradicted_labels", "noisier_train", "outliers"),
+    *("out_of_reach", "climbing_slowly", "gap", "capacity", "unknown_family", "other_family"),
+    *("lesser", "moves_at_a_price", "ceiling", "giveaway"),
 )
 _STATUSES = ("found", "undecided", "ruled_out", "unchecked")
 FREE_MOVE = 0.02
@@ -72,7 +57,8 @@ def without_rows(decision: Decision) -> Decision:
 
 
 def _rank(finding: Finding) -> tuple[int, int]:
-    place = _LIKELIEST_FIRST.index(finding.code) if finding.status == "found" else CAUSES.index(finding.cause)
+    code = "lesser" if finding.facts.get("lesser") else finding.code
+    place = _LIKELIEST_FIRST.index(code) if finding.status == "found" else CAUSES.index(finding.cause)
     return _STATUSES.index(finding.status), place
 
 

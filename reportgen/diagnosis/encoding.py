@@ -28,7 +28,7 @@ def encode(train: pd.DataFrame, test: pd.DataFrame, kinds: dict[str, ColumnKind]
     for_trees, standardised, texts = [], [], []
     fitted = slice(len(train))
     for name, kind in kinds.items():
-        if kind in ("number", "date"):
+        if kind in ("number", "date", "pixel"):
             values = np.concatenate([as_floats(part[name], kind) for part in (train, test)])
             missing = np.isnan(values)
             known = values[fitted][~missing[fitted]]

@@ -54,7 +54,7 @@ class Evidence:
         keys = np.empty((len(names), len(train) + self.sample.rows), dtype=np.uint64)
         for place, name in enumerate(names):
             kind, parts = features.kinds[name], (train[name], features.frame[name])
-            if kind in ("number", "date"):
+            if kind in ("number", "date", "pixel"):
                 values = np.concatenate([as_floats(part, kind) for part in parts])
                 # A trip through a text file or float32 must not hide a copy.
                 narrow = (

@@ -124,10 +124,15 @@ def references(
     if own == "neighbours":
         from sklearn import neighbors
 
-        count = int(min(rows // 4 + 1, 15 if classes <= 2 else 5))
+        count = int(min(rows // 4 + 1, {0: 10, 2: 1.5 * rows**0.5}.get(classes, 5)))
         chosen[own] = (
             own,
-            either(neighbors.KNeighborsClassifier, neighbors.KNeighborsRegressor, n_neighbors=count),
+            either(
+                neighbors.KNeighborsClassifier,
+                neighbors.KNeighborsRegressor,
+                n_neighbors=count,
+                weights="distance",
+            ),
         )
     elif own == "kernels":
         from sklearn import kernel_approximation, pipeline

@@ -6,8 +6,10 @@ import numpy as np
 
 BINS = 40
 SMALLEST_FLOOR = 0.04
-# Twice this log likelihood ratio is a chi-squared score that chance passes once in about 2,000.
-SURE = 5.5
+# Of all errors, that the floor must account for.
+SMALLEST_SHARE = 0.38
+# Twice this log likelihood ratio is a chi-squared score that chance passes once in about 700.
+SURE = 4.5
 FEWEST_ROWS = 100
 
 
@@ -37,15 +39,16 @@ def label_floor(truth: np.ndarray, output: np.ndarray) -> float | None:
     centre = np.concatenate([-np.geomspace(30, 3.2, 10), np.linspace(-3, 3, 61), np.geomspace(3.2, 30, 10)])[
         :, None
     ]
-    curve = (1 / (1 + np.exp(-slope * (z - centre)))).astype(np.float32)
+    curve = (0.5 + np.tanh(slope * (z - centre) / 2) / 2).astype(np.float32)
     chance = (floor + (1 - (1 + binary) * floor) * curve).clip(1e-6, 1 - 1e-6).astype(np.float32)
     fit = (np.log(chance) @ events + np.log1p(-chance) @ (rows - events)).max(axis=(1, 2))
     level = float(floor.ravel()[fit.argmax()])
-    if level < SMALLEST_FLOOR or fit.max() - fit[0] < SURE:
+    errors = np.minimum(events, rows - events).sum() if binary else events.sum()
+    if level < max(SMALLEST_FLOOR, SMALLEST_SHARE * errors / len(truth)) or fit.max() - fit[0] < SURE:
         return None
     # Flipped labels leave the other end sure too. A flat end beside a weak one is just a weak model.
     top = np.argsort(-score, kind="stable")[: max(20, len(truth) // 100)]
-    return level if not binary or event[top].mean() >= 0.5 + (0.5 - level) / 3 else None
+    return level if not binary or event[top].mean() > 0.5 else None
 
 
 def wild_targets(truth: np.ndarray, predicted: np.ndarray) -> tuple[int, float] | None:

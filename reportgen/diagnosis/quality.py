@@ -4,13 +4,16 @@ import numpy as np
 import pandas as pd
 
 from reportgen.diagnosis import noise
+from reportgen.diagnosis.capacity import MODEST
 from reportgen.diagnosis.evidence import Evidence, combined
+from reportgen.diagnosis.shift import MOSTLY
 from reportgen.diagnosis.yardstick import own_output
 from reportgen.metrics.intervals import variance_of
 from reportgen.results.decision import Finding
 from reportgen.segments.conditions import MOST_COLUMNS
+from reportgen.segments.search import target_strata
 
-SURE_Z = 3.5
+SURE_Z = 3.0
 SMALLEST_ERROR_SHARE = 0.08
 ROWS = 50_000
 
@@ -42,18 +45,14 @@ def _missing_values(evidence: Evidence) -> Finding | None:
     absent = {
         name: mask for name in names[:MOST_COLUMNS] if (mask := features.frame[name].isna().to_numpy()).any()
     }
+    # A column that is nearly always empty is no fault of some rows: "no pool", "no second owner".
+    absent = {name: rows for name, rows in absent.items() if rows.mean() <= MOSTLY}
     if not absent or sample.predicted is None or not sample.loss().any():
         return None
     loss, weight = sample.loss(), entries.weight
-    # Judged within each true class: values may be missing just where the harder class is.
-    beyond = loss
-    if sample.labels:
-        beyond = (
-            loss
-            - np.nan_to_num(np.bincount(sample.truth, loss * weight) / np.bincount(sample.truth, weight))[
-                sample.truth
-            ]
-        )
+    # Judged among like targets: values may be missing just where the harder class, or the high price, is.
+    stratum = target_strata(sample)
+    beyond = loss - np.nan_to_num(np.bincount(stratum, loss * weight) / np.bincount(stratum, weight))[stratum]
 
     def excess(rows: np.ndarray) -> tuple[float, float]:
         """The share of all error that these rows have over the others, and its normal score."""
@@ -67,10 +66,12 @@ def _missing_values(evidence: Evidence) -> Finding | None:
         )
 
     each = {name: excess(rows) for name, rows in absent.items()}
-    suspects = sorted((name for name in each if each[name][1] > 2), key=lambda name: -each[name][0])[:3]
+    suspects = sorted((name for name in each if each[name][1] > 2), key=lambda name: -each[name][1])[:3]
     if not suspects:
         return None
     rows = np.logical_or.reduce([absent[name] for name in suspects])
+    if excess(rows)[1] < each[suspects[0]][1] - 1:
+        suspects, rows = suspects[:1], absent[suspects[0]]
     share, z = excess(rows)
     if share < SMALLEST_ERROR_SHARE or not z > SURE_Z + 0.25 * np.log(len(absent)):
         return None
@@ -121,8 +122,17 @@ def _views(evidence: Evidence) -> list[tuple[str, np.ndarray, np.ndarray]]:
 
 
 def _contradicted_labels(evidence: Evidence) -> Finding | None:
-    for where, truth, output in _views(evidence):
-        if (floor := noise.label_floor(truth, output)) is not None:
+    views = _views(evidence)
+    if len(views) > 1:
+        _, truths, outputs = zip(*views, strict=True)
+        views.append(("both", np.concatenate(truths), np.concatenate(outputs)))
+    floors = {where: noise.label_floor(truth, output) for where, truth, output in views}
+    # Together the two sets say most, unless the wrong labels are in one alone.
+    one_alone = [
+        where for where in ("test", "train") if (floors.get(where) or 0) > 1.5 * (floors.get("both") or 0)
+    ]
+    for where in [*one_alone, "both"]:
+        if (floor := floors.get(where)) is not None:
             return Finding("data_quality", "found", "contradicted_labels", {"share": floor, "where": where})
     half = evidence.bench and evidence.bench.best_half
     if half and half.on_test.beats(half.on_train, material=0.25):
@@ -137,7 +147,15 @@ def _contradicted_labels(evidence: Evidence) -> Finding | None:
 def _wild_targets(evidence: Evidence) -> Finding | None:
     for where, truth, output in _views(evidence):
         if (wild := noise.wild_targets(truth, output[:, 0])) is not None:
+            # Many wild training targets can be why a model is poor. Otherwise they spare no reference.
+            bench, misleading = evidence.bench, where == "train" and wild[0] >= len(truth) / 100
+            lesser = (
+                bench is not None and not misleading and bench.best.score.beats(bench.own, material=MODEST)
+            )
             return Finding(
-                "data_quality", "found", "outliers", {"rows": wild[0], "share": wild[1], "where": where}
+                "data_quality",
+                "found",
+                "outliers",
+                {"rows": wild[0], "share": wild[1], "where": where, "lesser": lesser},
             )
     return None

@@ -7,7 +7,10 @@ import numpy as np
 import pandas as pd
 
 from reportgen.diagnosis.evidence import Evidence
+from reportgen.diagnosis.references import Bench
+from reportgen.diagnosis.yardstick import Score
 from reportgen.inputs.columns import ColumnKind, as_floats
+from reportgen.inputs.model import ModelError, take
 from reportgen.results.decision import Finding
 from reportgen.segments.conditions import MOST_COLUMNS, levels_of
 from reportgen.segments.text import Texts, vocabulary
@@ -16,6 +19,7 @@ ROWS = 5000
 BINS = 10
 SMALLEST_DISTANCE = 0.1
 NAMED = 3
+MOSTLY = 0.6
 
 
 def distribution_shift(evidence: Evidence) -> list[Finding]:
@@ -28,6 +32,9 @@ def distribution_shift(evidence: Evidence) -> list[Finding]:
     half = max((half, bench.best_half), key=lambda each: each.on_train.beats(each.on_test))
     facts = {"columns": columns[:NAMED], "held_out": half.on_train.value, "test": half.on_test.value}
     drops = half.on_train.beats(half.on_test)
+    if columns and (repaired := _repaired(evidence, bench, columns)) and repaired.beats(bench.own):
+        facts = {"columns": columns[:NAMED], "test": bench.own.value, "repaired": repaired.value}
+        return [Finding("distribution_shift", "found", "repairable", facts)]
     if columns:
         return [
             Finding(
@@ -39,11 +46,41 @@ def distribution_shift(evidence: Evidence) -> list[Finding]:
     return [Finding("distribution_shift", "ruled_out", "alike")]
 
 
+def _repaired(evidence: Evidence, bench: Bench, columns: list[str]) -> Score | None:
+    """The user's model, once each shifted number is put back at its rank among the training values."""
+    model, training, sample = evidence.model, evidence.training, evidence.sample
+    if model is None or training is None or not isinstance(model.data, pd.DataFrame):
+        return None
+    data = take(model.data, bench.test_rows)
+    numeric = [
+        name for name in columns if data[name].dtype.kind in "fi" and training.frame[name].dtype.kind in "fi"
+    ]
+    for name in numeric:
+        values, known = data[name].astype(float), np.sort(training.frame[name].dropna().to_numpy(float))
+        if len(known):
+            place = ((values.rank().fillna(1) - 0.5) / max(values.count(), 1) * len(known)).astype(int)
+            data[name] = pd.Series(known[place]).where(values.notna())
+    try:
+        return (
+            bench.yardstick.score(
+                sample.truth[bench.test_rows], model.output(sample, data), bench.own.entries
+            )
+            if numeric
+            else None
+        )
+    except ModelError:
+        return None
+
+
 def shifted_columns(evidence: Evidence) -> list[str]:
     """Those whose distribution differs beyond chance, the most different first."""
     assert evidence.training is not None
     features, rng = evidence.sample.features, np.random.default_rng(evidence.totals.seed)
-    names = [name for name in evidence.training.frame if features.kinds[name] not in ("identifier", "other")]
+    names = [
+        name
+        for name in evidence.training.frame
+        if features.kinds[name] not in ("identifier", "other", "pixel")
+    ]
     train, test = (
         frame.iloc[rng.permutation(len(frame))[:ROWS]] for frame in (evidence.training.frame, features.frame)
     )
@@ -56,7 +93,13 @@ def shifted_columns(evidence: Evidence) -> list[str]:
     sure = NormalDist().inv_cdf(1 - 0.002 / max(len(names), 1))
     distances = {}
     for name in names[:MOST_COLUMNS]:
-        for in_train, in_test in _binned(train[name], test[name], features.kinds[name]):
+        # Values missing from some rows are a matter of data quality; from most rows, of a changed source.
+        parts = [
+            part[name] if test[name].isna().mean() > MOSTLY else part[name].dropna() for part in (train, test)
+        ]
+        for in_train, in_test in (
+            _binned(parts[0], parts[1], features.kinds[name]) if len(parts[0]) > 1 else ()
+        ):
             distance, z = _compare(in_train, in_test, repeats)
             if z > sure and distance >= SMALLEST_DISTANCE:
                 distances[name] = distance
@@ -67,7 +110,7 @@ def _binned(train: pd.Series, test: pd.Series, kind: ColumnKind) -> list[list[np
     def by_quantile(*parts: np.ndarray) -> list[np.ndarray]:
         known = np.concatenate(parts)
         known = known[~np.isnan(known)]
-        cuts = np.quantile(known, np.linspace(0, 1, BINS + 1)[1:-1]) if len(known) else []
+        cuts = np.quantile(known, np.linspace(0, 1, BINS + 1)[1:-1]) if len(known) else known
         return [np.where(np.isnan(part), BINS, np.searchsorted(cuts, part)) for part in parts]
 
     if kind == "text":

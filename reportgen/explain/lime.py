@@ -8,7 +8,6 @@ import numpy as np
 from reportgen.explain.maskers import Request
 from reportgen.explain.sampling import Game
 
-SAMPLES = 800
 RIDGE = 1.0
 
 
@@ -20,8 +19,10 @@ class Surrogate:
     """The weighted R²; None where the model's output never moved."""
 
 
-def surrogates(game: Game, rows: Sequence[int], outputs: Sequence[int]) -> list[Surrogate]:
-    requests = [_neighbours(game, row) for row in rows]
+def surrogates(
+    game: Game, rows: Sequence[int], outputs: Sequence[int], donor_shares: np.ndarray, samples: int
+) -> list[Surrogate]:
+    requests = [_neighbours(game, row, donor_shares, samples) for row in rows]
     answers = game.play(requests)
     return [
         _fit(request.masks | ~game.masker.differs(request.row)[request.donors], answer[:, output])
@@ -29,12 +30,12 @@ def surrogates(game: Game, rows: Sequence[int], outputs: Sequence[int]) -> list[
     ]
 
 
-def _neighbours(game: Game, row: int) -> Request:
+def _neighbours(game: Game, row: int, donor_shares: np.ndarray, samples: int) -> Request:
     donors, players = game.masker.differs(row).shape
     rng = game.random(row, 1)
-    masks = rng.random((SAMPLES, players)) < rng.uniform(0.25, 1, (SAMPLES, 1))
+    masks = rng.random((samples, players)) < rng.uniform(0.25, 1, (samples, 1))
     masks[0] = True
-    return Request(row, masks, rng.integers(donors, size=SAMPLES))
+    return Request(row, masks, rng.choice(donors, samples, p=donor_shares))
 
 
 def _fit(same: np.ndarray, output: np.ndarray) -> Surrogate:

@@ -39,9 +39,12 @@ class Request(NamedTuple):
 
 
 class Masker(Protocol):
+    data: Any
     columns: list[str]
     background: np.ndarray
-    """The donors, as test rows. Where nothing is filled in there is one, whose values go unused."""
+    """The donors, as test rows."""
+    fills_in: bool
+    """False where players are only ever removed. There is then one donor, whose values go unused."""
 
     def players(self, row: int) -> list[Player]: ...
 
@@ -94,6 +97,7 @@ class TableMasker:
         self.columns = list(data.columns)
         self.texts = [i for i, name in enumerate(self.columns) if features.kinds[name] == "text"]
         self.plain = [i for i in range(len(self.columns)) if i not in self.texts]
+        self.fills_in = bool(self.plain)
         self.background = background if self.plain else background[:1]
         self.arrays = [
             column.array
@@ -156,7 +160,7 @@ class SparseMasker:
     def __init__(self, data: Any) -> None:
         self.data = data
         self.columns = [f"x{column}" for column in range(data.shape[1])]
-        self.background = np.zeros(1, dtype=int)
+        self.background, self.fills_in = np.zeros(1, dtype=int), False
 
     def _entries(self, row: int) -> slice:
         return slice(self.data.indptr[row], self.data.indptr[row + 1])
@@ -172,3 +176,7 @@ class SparseMasker:
         ends = np.cumsum(np.concatenate([[0], *(masks.sum(axis=1) for _, masks, _ in requests)]))
         parts = self.data.data[kept], self.data.indices[kept], ends.astype(self.data.indices.dtype)
         return type(self.data)(parts, shape=(len(ends) - 1, self.data.shape[1]))
+
+
+def masker_for(data: Any, features: Features, background: np.ndarray) -> Masker:
+    return TableMasker(data, features, background) if isinstance(data, pd.DataFrame) else SparseMasker(data)

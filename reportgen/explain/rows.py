@@ -1,5 +1,7 @@
 """Chooses the rows to explain, and the background that they are compared with."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
@@ -7,34 +9,70 @@ from reportgen.inputs.columns import as_floats
 from reportgen.inputs.sample import Sample
 from reportgen.metrics.worst import severity
 
-POOL = 2000
+POOL = 4000
 MOST_COLUMNS = 60
 ERROR_CASES = 3
 
 
-def representative(sample: Sample, count: int, seed: int) -> np.ndarray:
-    """Rows in an order such that any first few resemble the whole test set, column by column.
+class Picked(NamedTuple):
+    rows: np.ndarray
+    weights: np.ndarray
+    """The share of the test set that each row stands for."""
 
-    This is kernel herding: each next row is the one that most corrects what the earlier ones lack.
-    It needs several times fewer rows than a random sample for the same error.
+
+class Picker:
+    """Picks a few rows that stand for the whole test set far better than a random sample does.
+
+    The rows are lined up by the model's output and cut into strata. Each stratum gives the row that best
+    offsets what the others lack, column by column.
     """
-    rng = np.random.default_rng(seed)
-    if sample.weight is None:
-        pool = rng.permutation(sample.rows)[:POOL]
-    else:
-        pool = rng.choice(sample.rows, POOL, p=sample.weight / sample.weight.sum())
-    if len(sample.features.named("text")) == len(sample.features.model_columns):
-        return pool[:count]
-    traits = _traits(sample, pool)
-    traits = (traits - traits.mean(axis=0)).astype(np.float32)
-    distance = (traits**2).sum(axis=1)
-    chosen = []
-    for _ in range(min(count, len(np.unique(pool)))):
-        best = int(distance.argmin())
-        chosen.append(pool[best])
-        distance += 2 * (traits @ traits[best])
-        distance[pool == pool[best]] = np.inf
-    return np.array(chosen)
+
+    def __init__(self, sample: Sample, seed: int) -> None:
+        self.rng = np.random.default_rng(seed)
+        pool = self.rng.permutation(
+            np.arange(sample.rows) if sample.weight is None else np.flatnonzero(sample.weight)
+        )[:POOL]
+        output = _output(sample)[pool]
+        order = np.argsort(output, kind="stable")
+        self.pool, output = pool[order], output[order]
+        weight = np.ones(len(pool)) if sample.weight is None else sample.weight[self.pool]
+        self.share = weight / weight.sum()
+        unusual = abs(output - np.median(output)) * self.share * (sample.task != "multiclass")
+        self.unusual = unusual / unusual.sum() if unusual.any() else self.share
+        traits = _traits(sample, self.pool)
+        self.traits = (traits - self.share @ traits).astype(np.float32)
+
+    @property
+    def heavy_tailed(self) -> bool:
+        """Whether a few rows hold most of the output's spread, as rare positives do."""
+        return bool((self.unusual**2 / self.share).sum() > 3)
+
+    def pick(self, count: int, *, tilted: bool) -> Picked:
+        """`tilted` spends half of the rows on unusual outputs, which then weigh less each."""
+        if count >= len(self.pool):
+            return Picked(self.pool, self.share)
+        chance = count * ((self.share + self.unusual) / 2 if tilted else self.share)
+        for _ in range(10):
+            chance = np.minimum(chance, 1)
+            chance[chance < 1] *= (count - (chance == 1).sum()) / chance[chance < 1].sum()
+        stratum = np.minimum((np.cumsum(chance) - chance / 2).astype(int), count - 1)
+        starts = np.flatnonzero(np.diff(stratum, prepend=-1))
+        ends, weights = np.append(starts[1:], len(stratum)), np.add.reduceat(self.share, starts)
+        chosen = self.rng.integers(starts, ends)
+        excess = (weights @ self.traits[chosen]).astype(np.float32)
+        for _ in range(2):
+            for place, (start, end, weight) in enumerate(zip(starts, ends, weights.tolist(), strict=True)):
+                rivals = excess + weight * (self.traits[start:end] - self.traits[chosen[place]])
+                best = np.einsum("ij,ij->i", rivals, rivals).argmin()
+                chosen[place], excess = start + best, rivals[best]
+        return Picked(self.pool[chosen], weights)
+
+
+def _output(sample: Sample) -> np.ndarray:
+    if sample.task == "binary" and sample.scores is not None:
+        return sample.scores[:, 1]
+    assert sample.predicted is not None
+    return sample.predicted.astype(float)
 
 
 def _traits(sample: Sample, pool: np.ndarray) -> np.ndarray:
@@ -50,11 +88,7 @@ def _traits(sample: Sample, pool: np.ndarray) -> np.ndarray:
         codes = pd.factorize(values)[0] + 1
         return 1.0 * (codes[:, None] == np.argsort(-np.bincount(codes), kind="stable")[:8])
 
-    if sample.task == "binary" and sample.scores is not None:
-        blocks = [2 * of_numbers(sample.scores[pool, 1])]
-    else:
-        assert sample.predicted is not None
-        blocks = [2 * (of_numbers if sample.task == "regression" else of_levels)(sample.predicted[pool])]
+    blocks = [2 * (of_levels if sample.task == "multiclass" else of_numbers)(_output(sample)[pool])]
     features = sample.features
     for name in features.model_columns[:MOST_COLUMNS]:
         column, kind = features.frame[name].iloc[pool], features.kinds[name]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -47,49 +47,60 @@ class Attribution:
     values: np.ndarray
 
 
-def shapley(game: Game, rows_and_walks: Sequence[tuple[int, int]]) -> list[Attribution]:
-    """Walks are even, and a multiple of the number of donors: each order is also walked backwards."""
-    plans = [_plan(game, row, walks) for row, walks in rows_and_walks]
+class Walks(NamedTuple):
+    """One walk from each donor, an even number: each pair walks one order forwards and backwards."""
+
+    row: int
+    donors: np.ndarray
+    weights: np.ndarray
+
+
+def shapley(game: Game, walks: Sequence[Walks]) -> list[Attribution]:
+    plans = [_plan(game, each) for each in walks]
     attributions = []
-    for (request, player, first), answers in zip(plans, game.play([plan[0] for plan in plans]), strict=True):
+    for each, (request, player, first), answers in zip(
+        walks, plans, game.play([plan[0] for plan in plans]), strict=True
+    ):
         steps = np.diff(answers, axis=0, prepend=answers[:1])[~first]
         # BLAS rounds a row differently by its place in the batch: that is not an effect.
         steps[abs(steps) <= 1e-14 * abs(answers).max()] = 0
+        weights = each.weights / each.weights.sum()
         values = np.zeros((request.masks.shape[1], answers.shape[1]))
-        np.add.at(values, player, steps / first.sum())
-        attributions.append(Attribution(answers[first].mean(axis=0), values))
+        np.add.at(values, player, steps * weights[np.cumsum(first)[~first] - 1, None])
+        attributions.append(Attribution(weights @ answers[first], values))
     return attributions
 
 
-def recentred(overall: list[Attribution], others: list[Attribution]) -> list[list[Attribution]]:
-    """Against all the explained rows, rather than the few donors among them.
+def recentred(
+    overall: list[Attribution], weights: np.ndarray, others: list[Attribution]
+) -> list[list[Attribution]]:
+    """Against all the explained rows, rather than just the donors.
 
     Where rows are each other's background, every column's values average 0, so what they do average is
     the donors' quirk. Moving it to the base changes no sum, and is exact for an additive model.
     """
-    quirk = np.mean([each.values for each in overall], axis=0)
+    quirk = np.average([each.values for each in overall], axis=0, weights=weights)
     return [
         [Attribution(each.base + quirk.sum(axis=0), each.values - quirk) for each in part]
         for part in (overall, others)
     ]
 
 
-def _plan(game: Game, row: int, walks: int) -> tuple[Request, np.ndarray, np.ndarray]:
+def _plan(game: Game, walks: Walks) -> tuple[Request, np.ndarray, np.ndarray]:
     """Every stop of every walk, the player that each step turns on, and which stops start a walk."""
-    differs = game.masker.differs(row)
-    donors, players = differs.shape
-    half = game.random(row, 0).random((walks // 2, players))
-    # With few walks an order's reverse goes to the next donor; with more, to the same one.
-    paired = np.stack([half, 1 - half], axis=1).reshape(walks, players)
-    turn = paired if walks <= donors else np.concatenate([half, 1 - half])
-    donor = np.arange(walks) % donors
+    differs = game.masker.differs(walks.row)[walks.donors]
+    count, players = differs.shape
+    half = game.random(walks.row, 0).random((count // 2, players))
     # A player that equals the donor's changes nothing, so its step is skipped.
-    turn = np.where(differs[donor], turn, np.inf)
+    turn = np.where(differs, np.stack([half, 1 - half], axis=1).reshape(count, players), np.inf)
     order = np.argsort(turn, axis=1)
-    rank = np.argsort(order, axis=1)
-    stops = differs.sum(axis=1)[donor] + 1
-    walk = np.repeat(np.arange(walks), stops)
+    rank = np.argsort(order, axis=1).astype(np.int32)
+    stops = differs.sum(axis=1) + 1
+    walk = np.repeat(np.arange(count), stops)
     step = np.arange(stops.sum()) - np.repeat(np.cumsum(stops) - stops, stops)
     first = step == 0
-    request = Request(row, rank.astype(np.int32)[walk] < step[:, None], donor[walk])
-    return request, order[walk[~first], step[~first] - 1], first
+    return (
+        Request(walks.row, rank[walk] < step[:, None], walks.donors[walk]),
+        order[walk[~first], step[~first] - 1],
+        first,
+    )

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,7 +14,16 @@ from reportgen.inputs.labels import plain
 from reportgen.inputs.sample import Sample
 from reportgen.metrics.intervals import Z
 from reportgen.results.base import Label
-from reportgen.results.explanation import Case, ClassWeights, Effect, Explanation, Importance, Span, Weight
+from reportgen.results.explanation import (
+    MANY_TEXTS,
+    Case,
+    ClassWeights,
+    Effect,
+    Explanation,
+    Importance,
+    Span,
+    Weight,
+)
 
 EFFECTS = 10
 WORDS = 12
@@ -31,9 +40,19 @@ class Explained:
     method: str
     scale: str
     rows: np.ndarray
+    weights: np.ndarray
     overall: list[Attribution]
     cases: list[tuple[int, str, Attribution, Surrogate]]
     evaluations: int
+
+    @property
+    def even(self) -> np.ndarray:
+        """The places of some explained rows that each stand for as many others: for plots, which weigh all alike."""
+        heaviest = np.quantile(self.weights, 0.75)
+        if self.weights.min() > heaviest / 2:
+            return np.argsort(self.rows)
+        places = np.flatnonzero(np.diff((np.cumsum(self.weights) / heaviest + 0.5).astype(int), prepend=0))
+        return places[np.argsort(self.rows[places])]
 
     @property
     def words_only(self) -> bool:
@@ -72,15 +91,16 @@ def _table(explained: Explained) -> np.ndarray:
     )
 
 
-def of(explained: Explained, sample: Sample, *, cases: bool) -> Explanation:
+def of(explained: Explained, sample: Sample) -> Explanation:
     masker, table = explained.masker, _table(explained)
     multiclass = sample.task == "multiclass"
     size = abs(table).mean(axis=2) if multiclass else abs(table[:, :, -1])
-    words, word_sizes = _words(explained, sample, fewest_texts=1 if cases else 3)
+    words, word_sizes = _words(explained, sample, fewest_texts=3 if len(table) >= MANY_TEXTS else 1)
     sizes = word_sizes if explained.words_only else dict(zip(masker.columns, size.T, strict=True))
-    unseen = math.sqrt(max(0, 1 - len(table) / sample.rows) / max(len(table) - 1, 1))
+    share, even, unseen = explained.weights, explained.even, max(0, 1 - len(table) / sample.rows)
     importance = [
-        Importance(name, float(each.mean()), Z * unseen * float(each.std())) for name, each in sizes.items()
+        Importance(name, float(share @ each), Z * math.sqrt(unseen * share**2 @ (each - share @ each) ** 2))
+        for name, each in sizes.items()
     ]
     importance.sort(key=lambda item: -item.value)
     importance = importance[: RANKED_WORDS if explained.words_only else LISTED_COLUMNS]
@@ -91,11 +111,11 @@ def of(explained: Explained, sample: Sample, *, cases: bool) -> Explanation:
     if not explained.words_only:
         top = [masker.columns.index(item.feature) for item in importance[:EFFECTS] if item.value > 0]
         for k in sorted(busiest):
-            weights = [Weight(masker.columns[j], float(abs(table[:, j, k]).mean())) for j in top]
+            weights = [Weight(masker.columns[j], float(share @ abs(table[:, j, k]))) for j in top]
             per_class.append(ClassWeights(k, weights))
-        top.sort(key=lambda j: -abs(table[:, j, focus]).mean())
+        top.sort(key=lambda j: -share @ abs(table[:, j, focus]))
         effects = [
-            _effect(sample, masker.columns[j], explained.rows, table[:, j, focus]) for j in top if cases
+            _effect(sample, masker.columns[j], explained.rows[even], table[even, j, focus]) for j in top
         ]
     return Explanation(
         explained.method,
@@ -104,7 +124,7 @@ def of(explained: Explained, sample: Sample, *, cases: bool) -> Explanation:
         [_case(explained, sample, *case) for case in explained.cases],
         players="words" if explained.words_only else "columns",
         rows=len(table),
-        background_rows=len(masker.background) if isinstance(masker, TableMasker) and masker.plain else 0,
+        background_rows=len(set(masker.background.tolist())) if masker.fills_in else 0,
         evaluations=explained.evaluations,
         of_class=None if sample.task == "regression" else focus,
         effects=effects,
@@ -217,8 +237,10 @@ def _case(
 
 def _spans(masker: Masker, row: int, weights: dict[Player, float]) -> list[Span]:
     spans: list[Span] = []
-    for column in masker.texts if isinstance(masker, TableMasker) else []:
-        tokens = masker.tokens(row, column)  # type: ignore[attr-defined]
+    if not isinstance(masker, TableMasker):
+        return spans
+    for column in masker.texts:
+        tokens = masker.tokens(row, column)
         spans += [Span("\n", 0.0)] if spans else []
         for text, owner in list(zip(tokens.shown, tokens.owner, strict=True))[:SHOWN_PIECES]:
             own = owner >= 0 and tokens.words[owner] != REST
@@ -234,6 +256,10 @@ def _spans(masker: Masker, row: int, weights: dict[Player, float]) -> list[Span]
 
 
 def shap_values(explained: Explained, sample: Sample) -> ShapValues:
+    even = explained.even
+    explained = replace(
+        explained, rows=explained.rows[even], overall=[explained.overall[place] for place in even]
+    )
     masker = explained.masker
     outputs = slice(None) if sample.task == "multiclass" else -1
     fields: dict[str, object] = {"base_values": np.array([each.base[outputs] for each in explained.overall])}
@@ -248,7 +274,7 @@ def shap_values(explained: Explained, sample: Sample) -> ShapValues:
             masker.data.iloc[explained.rows].to_numpy()
             if isinstance(masker, TableMasker)
             else masker.data[explained.rows].toarray()
-        )  # type: ignore[attr-defined]
+        )
         fields |= {"values": _table(explained)[:, :, outputs], "data": data, "feature_names": masker.columns}
     return ShapValues(fields, sample.position[explained.rows])
 

@@ -1,5 +1,6 @@
 """Loads a saved model, and reads off it the categories that it was trained on."""
 
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,9 +11,21 @@ import pandas as pd
 from reportgen.errors import InputError, describe, listed
 from reportgen.inputs import estimators
 
+_INSTALL_DEEP = 'pip install "reportgen[deep]"'
+# An owner and a name, so that a mistyped file name is never looked up on the network.
+_HUB_NAME = re.compile(r"\w[\w-]*/[\w.-]+(?<!\.joblib)(?<!\.pkl)(?<!\.pickle)(?<!\.skops)(?<!\.pt)(?<!\.gz)")
+_TASKS: dict[str, Any] = {
+    "ForSequenceClassification": "text-classification",
+    "ForImageClassification": "image-classification",
+}
+
 
 def load(path: Path, trust: Sequence[str] | None) -> Any:
     """`trust` lists the unknown types that a skops file may hold; empty, it trusts them all."""
+    if (path / "config.json").is_file() or (
+        not path.parent.exists() and _HUB_NAME.fullmatch(path.as_posix())
+    ):
+        return _pretrained(path)
     if not path.is_file():
         raise InputError(f"Cannot read the model {path}: there is no such file.")
     with warnings.catch_warnings(record=True) as raised:
@@ -22,6 +35,8 @@ def load(path: Path, trust: Sequence[str] | None) -> Any:
         except InputError:
             raise
         except ModuleNotFoundError as error:
+            if error.name in ("torch", "transformers"):
+                raise InputError(f"The model {path} needs the deep extra: {_INSTALL_DEEP}.") from error
             raise InputError(
                 f"The model {path} needs the module {error.name!r}, which is not installed or belongs to another "
                 "version of its library. Install the libraries and versions that it was saved with."
@@ -45,6 +60,28 @@ def _other_version(raised: list[warnings.WarningMessage]) -> str | None:
         if saved.split(".")[:2] != now.split(".")[:2]:
             return f"It was saved with scikit-learn {saved}, and {now} is installed: pip install scikit-learn=={saved}"
     return None
+
+
+def _pretrained(path: Path) -> Any:
+    try:
+        import torch  # noqa: F401  transformers imports without it, and then loads nothing.
+        import transformers
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"There is no file {path}, and a Hugging Face model needs the deep extra: {_INSTALL_DEEP}."
+        ) from error
+    name = path.as_posix()
+    try:
+        config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+        head = next(iter(config.architectures or []), "")
+        task = next((task for ending, task in _TASKS.items() if ending in head), None)
+        if task is not None:
+            return transformers.pipeline(task, name, trust_remote_code=False)
+    except (OSError, ValueError, ImportError) as error:
+        raise InputError(f"Cannot load the Hugging Face model {name}. {describe(error)}") from error
+    raise InputError(
+        f"The Hugging Face model {name} is a {head or 'bare model'}, not a classifier of texts or images."
+    )
 
 
 def _pickled(path: Path) -> Any:

@@ -129,7 +129,9 @@ def _words(
     if values is None and name not in reading.labels:
         values = cells.iso_dates(name, present, reading.dates, usual_dates)
     if values is None:
-        rows = dict(zip(spelled, np.bincount(codes + 1, minlength=len(spelled) + 1)[1:], strict=True))
+        rows = dict(
+            zip(spelled, np.bincount(codes + 1, minlength=len(spelled) + 1)[1:].tolist(), strict=True)
+        )
         for_model = (
             reading.model_columns is not None
             and name not in reading.labels

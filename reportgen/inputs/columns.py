@@ -14,7 +14,7 @@ from reportgen.inputs import privacy
 from reportgen.inputs.labels import plain
 from reportgen.results.base import Label
 
-ColumnKind = Literal["number", "category", "date", "text", "identifier", "other"]
+ColumnKind = Literal["number", "category", "date", "text", "identifier", "pixel", "other"]
 INSPECTED_ROWS = 5000
 SHOWN_CHARACTERS = 300
 
@@ -54,6 +54,11 @@ class Features:
 
     def named(self, *kinds: ColumnKind) -> list[str]:
         return [name for name, kind in self.kinds.items() if kind in kinds]
+
+    @property
+    def input(self) -> Literal["table", "text", "image"]:
+        kinds = {self.kinds[name] for name in self.model_columns}
+        return "image" if "pixel" in kinds else "text" if kinds == {"text"} else "table"
 
     def private_pattern(self, row: int) -> re.Pattern[str]:
         cells = (plain(self.frame[name].iloc[row]) for name in self.named("identifier"))

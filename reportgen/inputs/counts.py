@@ -9,6 +9,7 @@ from reportgen.errors import InputError, listed
 from reportgen.inputs import labels
 from reportgen.inputs.labels import Classes
 from reportgen.options import ROW_OPTIONS, Options
+from reportgen.results.base import Label
 
 
 def read(cells: dict[str, Any], matrix: Any, names: Any, options: Options) -> tuple[np.ndarray, Classes]:
@@ -21,7 +22,7 @@ def read(cells: dict[str, Any], matrix: Any, names: Any, options: Options) -> tu
         raise InputError("Give all of tp, fp, fn and tn, or else matrix, whose rows are the truth.")
     counts = _counts([[cells["tn"], cells["fp"]], [cells["fn"], cells["tp"]]] if matrix is None else matrix)
 
-    given = list(range(len(counts))) if names is None else [labels.plain(name) for name in names]
+    given: list[Label] = list(range(len(counts))) if names is None else [labels.plain(name) for name in names]
     if len(set(given) - {None}) != len(given) or len(given) != len(counts):
         raise InputError(f"classes must be {len(counts)} different names, one per row, not {listed(given)}.")
     if options.task not in (None, "binary" if len(counts) == 2 else "multiclass"):

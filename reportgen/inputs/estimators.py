@@ -43,6 +43,8 @@ def first_step(model: Any) -> Any:
 
 
 def reads_raw_text(model: Any) -> bool:
+    if getattr(model, "reads_raw_text", False):
+        return True
     first = first_step(model)
     branches = getattr(first, "transformer_list", None) or getattr(first, "named_estimators_", {}).items()
     return hasattr(first, "build_analyzer") or any(reads_raw_text(branch) for _, branch in branches)
@@ -65,6 +67,12 @@ def column_names(model: Any) -> list[str] | None:
     # LightGBM and CatBoost make names up for an array.
     invented = names is not None and all(name in (f"Column_{i}", str(i)) for i, name in enumerate(names))
     return None if invented else names
+
+
+def is_network(model: Any) -> bool:
+    """A PyTorch module or a transformers pipeline, and no estimator that merely wraps one."""
+    bases = {f"{base.__module__.partition('.')[0]}.{base.__name__}" for base in type(model).__mro__}
+    return bool(bases & {"torch.Module", "transformers.Pipeline"})
 
 
 def is_regressor(model: Any) -> bool | None:

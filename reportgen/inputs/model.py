@@ -1,8 +1,9 @@
 """Calls the user's model, on the test rows and on any rows made from them."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -21,15 +22,30 @@ class ModelError(InputError):
     """The user's model raised, or gave something that is no prediction."""
 
 
+class TextNetwork(Protocol):
+    def attention(self, text: str, private: re.Pattern[str]) -> list[tuple[str, float]]: ...
+
+    def truncated(self, texts: list[str]) -> int: ...
+
+
+class ImageNetwork(Protocol):
+    def picture(self, images: Any, row: int, side: int) -> bytes: ...
+
+    def grad_cam(self, images: Any, row: int, outputs: list[int]) -> tuple[str, list[np.ndarray]] | None: ...
+
+
 @dataclass(frozen=True)
 class Model:
     estimator: Any
     data: Any
-    """The test rows that have a truth: a frame of the columns that the model reads, or a sparse matrix."""
+    """The test rows that have a truth: a frame of the columns that the model reads, a sparse matrix, or images."""
     columns: tuple[str, ...]
     feed: Callable[[Any], Any]
     """From such data to the container that the model takes."""
     score_method: str | None = None
+    text_network: TextNetwork | None = None
+    image_network: ImageNetwork | None = None
+    """What `reportgen.deep` offers beyond predictions."""
 
     def call(self, method: str, data: Any) -> np.ndarray:
         function = getattr(self.estimator, method, self.estimator)
@@ -59,7 +75,7 @@ class Model:
 
 
 def take(data: Any, rows: np.ndarray) -> Any:
-    return data[rows] if is_sparse(data) else data.iloc[rows].reset_index(drop=True)
+    return data.iloc[rows].reset_index(drop=True) if isinstance(data, pd.DataFrame) else data[rows]
 
 
 def connect(estimator: Any, given: Any, rows: Rows) -> Model:

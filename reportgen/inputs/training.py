@@ -26,12 +26,17 @@ class Training:
         return len(self.truth)
 
 
-def read(train: Any, sample: Sample, model: Model | None) -> Training | None:
-    if train is None:
-        return None
-    if not isinstance(train, tuple | list) or len(train) != 2:
+def as_pair(train: Any) -> tuple[Any, Any] | None:
+    if train is not None and (not isinstance(train, tuple | list) or len(train) != 2):
         raise InputError("train must be a pair: train=(X_train, y_train).")
-    given, y = train
+    return None if train is None else (train[0], train[1])
+
+
+def read(train: Any, sample: Sample, model: Model | None, data: Any = None) -> Training | None:
+    """`data` is what the model takes, where that is not the features themselves: the images that they describe."""
+    if (pair := as_pair(train)) is None:
+        return None
+    given, y = pair
     column = as_column("y_train", y)
     aligner = Aligner("y_train", len(column))
     column = aligner.aligned("y_train", y, column)
@@ -39,7 +44,6 @@ def read(train: Any, sample: Sample, model: Model | None) -> Training | None:
     if not wanted:
         raise InputError("train is compared with the test rows' features, so pass features too.")
 
-    data = None
     if is_sparse(given):
         aligner.order("X_train", given, given.shape[0])
         data = given.tocsr()

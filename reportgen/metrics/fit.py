@@ -27,10 +27,10 @@ def mean_baseline(metrics: tuple[str, ...], sample: Sample) -> dict[str, Estimat
     return {**baseline, "bias": Estimate(0.0)}
 
 
-def fit(sample: Sample, totals: Totals, *, cases: bool) -> Fit:
+def fit(sample: Sample, totals: Totals) -> Fit:
     truth, predicted = sample.truth, sample.predicted
     assert predicted is not None
-    count = min(sample.rows, POINTS if cases else 0)
+    count = min(sample.rows, POINTS)
     drawn = np.sort(np.random.default_rng(totals.seed).choice(sample.rows, count, replace=False))
 
     def target_range(inside: np.ndarray) -> TargetRange:

@@ -14,14 +14,7 @@ _OF_RANKINGS: dict[str, Callable[[Totals], Measure]] = {
     "roc_auc": lambda totals: ranking.measure_auc(list(totals.rankings.values())),
     "average_precision": lambda totals: ranking.measure_average_precision(totals.rankings[1]),
 }
-_OF_PROBABILITIES = {"log_loss": losses.log_loss, "brier": losses.brier}
-_OF_ERRORS = {
-    function.__name__: function
-    for function in (
-        *(losses.mae, losses.mse, losses.rmse, losses.r2),
-        *(losses.mape, losses.median_ae, losses.max_error, losses.bias),
-    )
-}
+_OF_ORDERED_ERRORS = {"median_ae": losses.median_ae, "max_error": losses.max_error}
 
 
 def measure(metric: str, totals: Totals, of_class: int | None = None) -> Measure:
@@ -37,17 +30,13 @@ def measure(metric: str, totals: Totals, of_class: int | None = None) -> Measure
 def _measure(metric: str, totals: Totals, of_class: int) -> Measure:
     if not totals.cells.entries.weight.any():
         return undefined("no_rows")
-    if metric in _OF_ERRORS:
-        return _OF_ERRORS[metric](totals)
+    if metric in losses.RATIOS:
+        return losses.measure_ratio(metric, totals)
+    if metric in _OF_ORDERED_ERRORS:
+        return _OF_ORDERED_ERRORS[metric](totals)
     if metric in decisions.METRICS:
         return _of_decisions(metric, totals, of_class)
-    if not totals.has_scores:
-        return undefined("no_scores")
-    if metric in _OF_RANKINGS:
-        return _OF_RANKINGS[metric](totals)
-    return (
-        _OF_PROBABILITIES[metric](totals) if metric in totals.cells.sums else undefined("not_probabilities")
-    )
+    return _OF_RANKINGS[metric](totals) if totals.has_scores else undefined("no_scores")
 
 
 def _of_decisions(metric: str, totals: Totals, of_class: int) -> Measure:

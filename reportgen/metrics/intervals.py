@@ -139,7 +139,7 @@ def _redraw(totals: Totals, growth: float) -> Tally:
     copies, unit = totals.cells.units
     rng = np.random.default_rng(totals.seed)
     count = int(np.clip(8_000_000 / len(copies), 400, 2 * RESAMPLES))
-    hits, actual, predicted = unit.combined(rng.gamma(copies * growth, size=(count, len(copies))))
+    drawn = unit.combined(rng.gamma(copies * growth, size=(count, len(copies))))
     classes = totals.cells.classes
     present = np.flatnonzero(totals.cells.tally.actual)
     size = (copies @ unit.actual**2) / (copies @ unit.actual)
@@ -149,10 +149,10 @@ def _redraw(totals: Totals, growth: float) -> Tally:
         right = rng.random(count) < 0.5
         answer = np.where(right, truth, (truth + rng.integers(1, classes, count)) % classes)
         weight = rng.exponential(size[truth])
-        hits[draw, truth] += weight * right
-        actual[draw, truth] += weight
-        predicted[draw, answer] += weight
-    return Tally(hits, actual, predicted)
+        drawn.hits[draw, truth] += weight * right
+        drawn.actual[draw, truth] += weight
+        drawn.predicted[draw, answer] += weight
+    return drawn
 
 
 def ratio_of_sums(
@@ -208,6 +208,16 @@ def score_interval(value: float, variance_at: Callable[[np.ndarray], np.ndarray]
         near = (middle - value) ** 2 <= Z * Z * variance_at(middle)
         inside, outside = np.where(near, middle, inside), np.where(near, outside, middle)
     return float(inside[0]), float(inside[1])
+
+
+def difference(first: Estimate, second: Estimate) -> Estimate:
+    """Of two independent estimates, with Newcombe's way of joining their intervals."""
+    assert first.value is not None and second.value is not None
+    gap = first.value - second.value
+    down = math.hypot(first.value - first.bounds[0], second.bounds[1] - second.value)
+    return Estimate(
+        gap, gap - down, gap + math.hypot(first.bounds[1] - first.value, second.value - second.bounds[0])
+    )
 
 
 def variance_of(influence: np.ndarray, entries: Entries) -> float:

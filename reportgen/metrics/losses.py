@@ -1,6 +1,8 @@
 """Metrics that are means of a loss per row: the regression errors, log loss and Brier."""
 
 import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,51 +30,45 @@ def probability_terms(of_truth: np.ndarray, miss_of_positive: np.ndarray | None)
     return terms if miss_of_positive is None else {**terms, "brier": miss_of_positive**2}
 
 
-def _mean(totals: Totals, name: str, unseen: float, least: float = 0.0) -> Measure:
-    return ratio_of_sums(totals.cells.sums[name], totals.cells.entries.weight, totals, unseen, least)
+class Ratio(NamedTuple):
+    """A metric that is a function of one sum over another; over the total weight, by default."""
+
+    top: str
+    bottom: str | None = None
+    finish: Callable[[Any], Any] = lambda ratio: ratio
+    power: int = 0
+    """Of the target's unit."""
+
+    def sums(self, totals: Totals) -> tuple[np.ndarray, np.ndarray]:
+        cells = totals.cells
+        return cells.sums[self.top], cells.sums[self.bottom] if self.bottom else cells.entries.weight
 
 
-def _spread(totals: Totals) -> float:
-    return math.sqrt(totals.cells.mean("deviation"))
+RATIOS = {
+    "mae": Ratio("absolute", power=1),
+    "mse": Ratio("squared", power=2),
+    "rmse": Ratio("squared", finish=lambda mse: mse**0.5, power=2),
+    "r2": Ratio("squared", "deviation", lambda unexplained: 1 - unexplained),
+    "mape": Ratio("relative", "nonzero", lambda share: 100 * share),
+    "bias": Ratio("error", power=1),
+    "log_loss": Ratio("log_loss"),
+    "brier": Ratio("brier", finish=lambda score: np.minimum(score, 1.0)),
+}
 
 
-def mae(totals: Totals) -> Measure:
-    return _mean(totals, "absolute", _spread(totals))
-
-
-def mse(totals: Totals) -> Measure:
-    return _mean(totals, "squared", _spread(totals) ** 2)
-
-
-def rmse(totals: Totals) -> Measure:
-    return mse(totals).mapped(math.sqrt)
-
-
-def bias(totals: Totals) -> Measure:
-    return _mean(totals, "error", _spread(totals), least=-math.inf)
-
-
-def r2(totals: Totals) -> Measure:
-    if _spread(totals) <= 1e-14 * totals.cells.mean("size"):
+def measure_ratio(metric: str, totals: Totals) -> Measure:
+    ratio, cells = RATIOS[metric], totals.cells
+    if ratio.top not in cells.sums:
+        return undefined("not_probabilities" if totals.has_scores else "no_scores")
+    spread = math.sqrt(cells.mean("deviation")) if "deviation" in cells.sums else 1.0
+    if metric == "r2" and spread <= 1e-14 * cells.mean("size"):
         return undefined("constant_truth")
-    sums = totals.cells.sums
-    unexplained = ratio_of_sums(sums["squared"], sums["deviation"], totals, unseen=1.0)
-    return unexplained.mapped(lambda share: 1 - share)
-
-
-def mape(totals: Totals) -> Measure:
-    sums = totals.cells.sums
-    if not sums["nonzero"].any():
+    if metric == "mape" and not cells.sums["nonzero"].any():
         return undefined("zero_truth")
-    return ratio_of_sums(sums["relative"], sums["nonzero"], totals, unseen=1.0).mapped(lambda x: 100 * x)
-
-
-def log_loss(totals: Totals) -> Measure:
-    return _mean(totals, "log_loss", unseen=1.0)
-
-
-def brier(totals: Totals) -> Measure:
-    return _mean(totals, "brier", unseen=1.0).mapped(lambda score: min(score, 1.0))
+    least = -math.inf if metric == "bias" else 0.0
+    return ratio_of_sums(*ratio.sums(totals), totals, spread**ratio.power, least).mapped(
+        lambda x: float(ratio.finish(x))
+    )
 
 
 def max_error(totals: Totals) -> Measure:
@@ -94,7 +90,7 @@ def median_ae(totals: Totals) -> Measure:
     assert totals.absolute_errors is not None
     value, entries = error_quantile(totals, 0.5), totals.absolute_errors[1]
     lower_half = np.cumsum(entries.weight) <= entries.weight.sum() / 2
-    share, average = share_of(lower_half, entries), mae(totals)
+    share, average = share_of(lower_half, entries), measure_ratio("mae", totals)
     if average.bounds is None:
         return Measure(value, reason=average.reason)
 

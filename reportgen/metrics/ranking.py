@@ -45,6 +45,11 @@ def auc_influence(ranking: Ranking) -> np.ndarray:
     )
 
 
+def mean_auc_influence(rankings: Sequence[Ranking]) -> np.ndarray:
+    scored = [ranking for ranking in rankings if ranking.has_both]
+    return sum(map(auc_influence, scored), np.zeros(1)) / len(scored)
+
+
 def _sizes(ranking: Ranking) -> tuple[float, float]:
     return effective_rows(ranking.positive, ranking.entries), effective_rows(
         ~ranking.positive, ranking.entries
@@ -58,8 +63,7 @@ def measure_auc(rankings: Sequence[Ranking]) -> Measure:
         return undefined("one_class")
     each = np.array([auc(ranking) for ranking in rankings])
     value = float(each.mean())
-    influence = sum((auc_influence(ranking) for ranking in rankings), np.zeros(1)) / len(rankings)
-    variance = variance_of(influence, rankings[0].entries)
+    variance = variance_of(mean_auc_influence(rankings), rankings[0].entries)
     m, n = np.array([_sizes(ranking) for ranking in rankings]).T
     misplaced = float(np.minimum(m, n) @ np.minimum(each, 1 - each))
 

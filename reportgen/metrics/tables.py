@@ -11,19 +11,20 @@ from typing import NamedTuple
 import numpy as np
 
 
-class Tally(NamedTuple):
+@dataclass(frozen=True)
+class Tally:
     """What a confusion matrix comes down to. The last axis is the class; any other is a resample."""
 
     hits: np.ndarray
     actual: np.ndarray
     predicted: np.ndarray
 
-    @property
+    @cached_property
     def total(self) -> np.ndarray:
         return self.actual.sum(axis=-1)
 
     def combined(self, multipliers: np.ndarray) -> "Tally":
-        return Tally(*(multipliers @ part for part in self))
+        return Tally(multipliers @ self.hits, multipliers @ self.actual, multipliers @ self.predicted)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The rows, worst first."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,9 @@ def severity(sample: Sample) -> np.ndarray:
     return 2 * loss + (against - against.min()) / (np.ptp(against) or 1)
 
 
-def worst_cases(sample: Sample, important: Sequence[str]) -> list[WorstCase]:
+def worst_cases(
+    sample: Sample, important: Sequence[str], picture: Callable[[int], bytes] | None = None
+) -> list[WorstCase]:
     """Each with its text, or with the columns that matter most."""
     if sample.predicted is None:
         return []
@@ -47,6 +49,7 @@ def worst_cases(sample: Sample, important: Sequence[str]) -> list[WorstCase]:
             score=None if sample.scores is None else float(sample.scores[row, answer]),
             row_id=privacy.masked(row_id) if row_id and not row_id.isdigit() else row_id,
             values={name: features.shown(name, row) for name in columns[:SHOWN_COLUMNS]},
+            picture=picture and picture(row),
         )
 
     return [case(row) for row in rows[np.argsort(-harm[rows], kind="stable")[:CASES]]]
@@ -64,5 +67,8 @@ def ranked_rows(sample: Sample) -> pd.DataFrame:
     if sample.predicted is not None:
         results["error"] = sample.loss() > 0 if sample.labels else sample.predicted - sample.truth
     extra = sample.groups.drop(columns=sample.features.frame.columns, errors="ignore")
-    table = results.join(pd.concat([sample.features.frame, extra], axis=1), rsuffix="_feature")
+    table = results.join(
+        pd.concat([sample.features.frame.drop(columns=sample.features.named("pixel")), extra], axis=1),
+        rsuffix="_feature",
+    )
     return table.set_axis(sample.index).iloc[np.argsort(-severity(sample), kind="stable")]

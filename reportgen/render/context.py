@@ -14,8 +14,10 @@ from reportgen.render.sections import (
     metrics,
     regression,
 )
+from reportgen.render.sections.comparison import section as comparison_section
 from reportgen.render.voice import Voice
 from reportgen.results import codec
+from reportgen.results.comparison import Compared
 from reportgen.results.report import Results
 
 _SECTIONS = {
@@ -48,3 +50,16 @@ def full(results: Results, t: Language) -> dict[str, Any]:
     sections = {name: section(voice) for name, section in _SECTIONS.items()}
     contents = [name for name, section in sections.items() if section is not None]
     return {**summary(results, t), **sections, "contents": contents}
+
+
+def comparison(new: Results, compared: Compared, t: Language) -> dict[str, Any]:
+    section = comparison_section(Voice(new, t), compared)
+    results = json.loads(codec.encode(compared))
+    return {
+        "lang": t.code,
+        "t": t,
+        "results": results,
+        "date": new.date,
+        "comparison": section,
+        "conclusions": "\n\n".join(section["conclusions"]),
+    }

@@ -1,8 +1,10 @@
 """The same HTML, as a PDF."""
 
 import contextlib
+import hashlib
 import io
 import sys
+from datetime import UTC, datetime
 from types import ModuleType
 from typing import Any
 
@@ -33,4 +35,29 @@ def from_html(html: str, **options: Any) -> bytes:
     weasyprint = engine()
     # Only what the page itself holds: nothing from the network or the disk.
     fetcher = weasyprint.urls.URLFetcher(allowed_protocols={"data"})
-    return weasyprint.HTML(string=html, url_fetcher=fetcher).write_pdf(**options)
+    return weasyprint.HTML(string=html, url_fetcher=fetcher).write_pdf(
+        pdf_identifier=_identifier(html), **options
+    )
+
+
+def _identifier(html: str) -> bytes:
+    return hashlib.sha256(html.encode()).hexdigest().encode()
+
+
+def is_made_from(pdf: bytes, html: str) -> bool:
+    """Two PDFs of one page differ in the clock of their embedded fonts, so their bytes cannot be compared."""
+    return _identifier(html) in pdf
+
+
+def archival(html: str, report_json: bytes, date: str) -> bytes:
+    """PDF/A-3, the one archival variant that may carry the JSON inside it."""
+    made = datetime.fromisoformat(date).replace(tzinfo=UTC)
+    attachment = engine().Attachment(
+        string=report_json,
+        name="report.json",
+        description="report.json",
+        created=made,
+        modified=made,
+        relationship="Source",
+    )
+    return from_html(html, pdf_variant="pdf/a-3b", attachments=[attachment])

@@ -31,6 +31,11 @@ class Voice:
         short = " ".join(whole.split()[:SHORT_WORDS])[:SHORT_CHARACTERS].rstrip()
         return short if short == whole else short + "…"
 
+    def column(self, name: str) -> str:
+        """The columns of an image are ours to name; all others are the user's."""
+        ours = self.results.input == "image" and f"image.{name}" in self.t.sentences
+        return self.t(f"image.{name}") if ours else self.name(name)
+
     def class_name(self, k: int) -> str:
         results = self.results
         assert results.classes is not None
@@ -134,7 +139,7 @@ class Voice:
 
     def condition(self, condition: Condition) -> str:
         t, value = self.t, condition.value
-        column = self.name(condition.column)
+        column = self.column(condition.column)
         if condition.derived:
             column = t(f"derived.{condition.derived}", word=self.name(condition.word or ""))
             if value is True:
@@ -166,7 +171,7 @@ class Voice:
         for name in facts.keys() & {"with_gaps", "complete"}:
             facts[name] = self.level(facts[name])
         if facts.get("columns"):
-            facts["columns"] = t.listing(t.quoted(self.name(column)) for column in facts["columns"])
+            facts["columns"] = t.listing(t.quoted(self.column(column)) for column in facts["columns"])
         if "column" in facts:
-            facts["column"] = t.quoted(self.name(facts["column"]))
+            facts["column"] = t.quoted(self.column(facts["column"]))
         return facts

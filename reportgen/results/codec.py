@@ -21,13 +21,16 @@ def encode(record: msgspec.Struct) -> bytes:
         ) from error
 
 
+def check_format(written_as: int, name: str) -> None:
+    if written_as > FORMAT:
+        raise InputError(
+            f"{name} has format {written_as}, and this release reads up to {FORMAT}. Upgrade reportgen."
+        )
+
+
 def decode(document: bytes, name: str = "The report") -> Results:
     try:
-        written_as = msgspec.json.decode(document, type=_Versioned).format
-        if written_as > FORMAT:
-            raise InputError(
-                f"{name} has format {written_as}, and this release reads up to {FORMAT}. Upgrade reportgen."
-            )
+        check_format(msgspec.json.decode(document, type=_Versioned).format, name)
         return msgspec.json.decode(document, type=Results)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise InputError(f"{name} is not a report's JSON: {error}.") from error

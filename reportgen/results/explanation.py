@@ -4,6 +4,9 @@ import msgspec
 
 from reportgen.results.base import Label, Record
 
+MANY_TEXTS = 50
+"""From this many explained texts, a word is listed only if three hold it, so it singles out no row."""
+
 
 class Weight(Record, frozen=True):
     feature: str
@@ -45,7 +48,8 @@ class Case(Record, frozen=True):
     """The class whose output is explained."""
     truth: Label
     predicted: Label
-    base: float
+    base: float | None
+    """None for an image, whose map is no sum."""
     output: float
     contributions: list[Weight]
     lime: list[Weight]
@@ -56,6 +60,13 @@ class Case(Record, frozen=True):
     words: list[Weight] = []
     """The words of a text column among others; their sum is that column's contribution."""
     note: str | None = None
+    attention: list[Weight] = []
+    """A transformer's words in reading order, each with its share of the attention."""
+    picture: bytes | None = None
+    grad_cam: list[list[float]] = []
+    """From 0 to 1, for the predicted class."""
+    grad_cam_truth: list[list[float]] = []
+    """For the true class, where that is another."""
 
 
 class Explanation(Record, frozen=True):
@@ -77,6 +88,8 @@ class Explanation(Record, frozen=True):
     per_class: list[ClassWeights] = []
     words: list[ClassWeights] = []
     """The words that push towards each class."""
+    layer: str | None = None
+    """The one that Grad-CAM read."""
 
     @classmethod
     def missing(cls, reason: str, detail: str | None = None) -> "Explanation":

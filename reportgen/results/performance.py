@@ -103,3 +103,4 @@ class WorstCase(Record, frozen=True):
     """The score of the predicted class."""
     row_id: str | None = None
     values: dict[str, Label] = {}
+    picture: bytes | None = None

@@ -1,8 +1,12 @@
 """Everything that a report is rendered from."""
 
+from typing import Literal
+
+from msgspec.structs import replace
+
 from reportgen.results.base import Estimate, Label, Record, Task
 from reportgen.results.decision import Decision
-from reportgen.results.explanation import Explanation
+from reportgen.results.explanation import MANY_TEXTS, Explanation
 from reportgen.results.performance import ClassResult, Curves, Fit, Headline, WorstCase
 from reportgen.results.segments import Breakdown, ErrorProfile, Segment, SegmentSearch
 
@@ -55,6 +59,9 @@ class Results(Record, frozen=True):
     segment_search: SegmentSearch
     decision: Decision
     provenance: Provenance
+    input: Literal["table", "text", "image"] = "table"
+    truncated_texts: int = 0
+    """Those that the model cut at its length limit."""
     name: str | None = None
     version: str | None = None
     dataset: str | None = None
@@ -74,3 +81,14 @@ class Results(Record, frozen=True):
     groups: list[Breakdown] = []
     notes: str | None = None
     signoff: Signoff | None = None
+
+    def without_rows(self) -> "Results":
+        """With nothing that comes from a single row."""
+        explanation = replace(self.explanation, cases=[], effects=[])
+        if explanation.method == "grad_cam":
+            explanation = Explanation.missing("only_cases")
+        elif explanation.words and explanation.rows < MANY_TEXTS:
+            few = explanation.players == "words"
+            explanation = Explanation.missing("few_texts") if few else replace(explanation, words=[])
+        fit = self.fit and replace(self.fit, truth=[], predicted=[])
+        return replace(self, cases=False, worst=[], explanation=explanation, fit=fit)

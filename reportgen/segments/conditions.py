@@ -26,7 +26,13 @@ LEVELS = 30
 PAIRED_LEVELS = 7
 PHRASES = 400
 MOST_COLUMNS = 400
-_COMPARE = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le, "==": operator.eq}
+_COMPARE: dict[str, Any] = {
+    ">": operator.gt,
+    ">=": operator.ge,
+    "<": operator.lt,
+    "<=": operator.le,
+    "==": operator.eq,
+}
 Family = list[tuple[Condition, np.ndarray]]
 """The conditions on one column, each with the rows that meet it."""
 
@@ -59,7 +65,7 @@ class Describer:
         usable = [
             name
             for name, kind in kinds.items()
-            if kind not in ("identifier", "other") and name not in without
+            if kind not in ("identifier", "pixel", "other") and name not in without
         ]
         hidden = [name for name, kind in kinds.items() if kind == "identifier"]
         frame = pd.concat([features.frame, groups], axis=1)

@@ -1,6 +1,5 @@
 """Each group's metrics, and the gaps between groups."""
 
-import math
 from statistics import NormalDist
 
 import numpy as np
@@ -10,9 +9,9 @@ from reportgen.inputs import privacy
 from reportgen.inputs.labels import plain
 from reportgen.inputs.sample import Sample
 from reportgen.metrics.formulas import measure, within
-from reportgen.metrics.intervals import Measure, Z
+from reportgen.metrics.intervals import Measure, Z, difference
 from reportgen.metrics.tables import Totals
-from reportgen.results.base import Estimate, Label, Task
+from reportgen.results.base import Label, Task
 from reportgen.results.segments import Breakdown, Gap, Group
 from reportgen.segments.conditions import levels_of
 
@@ -31,12 +30,17 @@ def breakdowns(sample: Sample, totals: Totals) -> list[Breakdown]:
 
 
 def _breakdown(name: str, column: pd.Series, task: Task, totals: Totals) -> Breakdown:
+    place, values = by_size(column)
+    parts = [within(totals, np.flatnonzero(place == each)) for each in range(min(len(values), MOST_GROUPS))]
+    return compared(name, values[:MOST_GROUPS], parts, task, more_groups=len(values) - len(parts))
+
+
+def by_size(column: pd.Series) -> tuple[np.ndarray, list[Label]]:
+    """Each row's place among the groups, and their values, the largest first."""
     codes, levels = _levels(column)
-    rows = np.bincount(codes + 1)
-    present = [int(code) for code in np.argsort(-rows, kind="stable") if rows[code]]
-    values = [[None, *levels][code] for code in present[:MOST_GROUPS]]
-    parts = [within(totals, np.flatnonzero(codes == code - 1)) for code in present[:MOST_GROUPS]]
-    return compared(name, values, parts, task, more_groups=len(present) - len(parts))
+    rows, values = np.bincount(codes + 1), [None, *levels]
+    order = np.argsort(-rows, kind="stable")
+    return np.argsort(order)[codes + 1], [values[code] for code in order if rows[code]]
 
 
 def compared(name: str, values: list[Label], parts: list[Totals], task: Task, more_groups: int) -> Breakdown:
@@ -78,14 +82,6 @@ def _gap(metric: str, values: list[Label], measures: list[Measure]) -> Gap | Non
     pairs = len(known) * (len(known) - 1) / 2
     growth = (Z / NormalDist().inv_cdf(1 - 0.025 / pairs)) ** 2
     estimates = [(value, each.estimate(growth)) for value, each in known]
-
-    def difference(high: Estimate, low: Estimate) -> Estimate:
-        assert high.value is not None and low.value is not None
-        gap = high.value - low.value
-        down = math.hypot(high.value - high.bounds[0], low.bounds[1] - low.value)
-        return Estimate(
-            gap, gap - down, gap + math.hypot(high.bounds[1] - high.value, low.value - low.bounds[0])
-        )
 
     gaps = [
         Gap(metric, a[0], b[0], difference(a[1], b[1])) for a in estimates for b in estimates if a is not b

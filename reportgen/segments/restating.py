@@ -153,7 +153,7 @@ def _gives_away(
     if sample.task == "regression":
         if numbers is None or ranks is None:
             return None
-        share = float(ranks @ _ranks(truth)) ** 2
+        share = float(np.fmax(abs(ranks @ _ranks(truth)), abs(np.corrcoef(numbers, truth)[0, 1]))) ** 2
         return share if share >= 0.97 else None
     if np.sort(np.bincount(truth, minlength=2))[-2] < 10:
         return None

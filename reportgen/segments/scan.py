@@ -16,6 +16,9 @@ SHUFFLES = 79
 BEAM = (6, 2)
 DEEPER_CONDITIONS = 700
 SIMILAR_CLUSTERS = 25
+# Chance has more ways to make a rule that is long, or small, so those pay a price in evidence: per unit
+# of the logarithm of the number of conditions, and of how far under an eighth of the rows the rule is.
+SECOND_CONDITION, THIRD_CONDITION, SMALLNESS = 0.4, 0.8, 1.5
 WORTH_A_CONDITION = 0.12
 
 
@@ -60,15 +63,18 @@ class Scan:
         self.bits = np.concatenate([pack(np.array([met for _, met in family])) for family in families])
         self.sizes = count(self.bits)
         self.fewest, self.largest_share = fewest, largest_share
-        # A further condition is picked from many, so it must pay for that choice.
-        self.price = 0.75 * math.log(len(self.conditions) + 1)
+        choice = math.log(len(self.conditions) + 1)
+        self.prices = choice * np.cumsum([0, 0, SECOND_CONDITION, THIRD_CONDITION])
+        """By the number of conditions."""
 
     def scores(
         self, bits: np.ndarray, errors: np.ndarray, among: np.ndarray, rows: np.ndarray | None = None
     ) -> np.ndarray:
         """The evidence of each set of rows, all of which lie in `among`."""
         rows, total = count(bits) if rows is None else rows, int(count(among))
-        found = evidence(rows, count(bits & errors), total, int(count(errors)))
+        found = evidence(rows, count(bits & errors), total, int(count(errors))) - SMALLNESS * np.log(
+            np.maximum(total / 8 / np.maximum(rows, 1), 1)
+        )
         return np.where(
             (rows >= self.fewest) & (rows <= self.largest_share * total), found, np.minimum(found, 0) - 1
         )
@@ -95,7 +101,7 @@ class Scan:
         for depth, width in enumerate(BEAM, 1):
             children = {}
             for parent in parents[:width]:
-                scores = self.scores(bits & self.rows_of(parent), errors, among) - depth * self.price
+                scores = self.scores(bits & self.rows_of(parent), errors, among) - self.prices[depth + 1]
                 child = tuple(sorted((*parent, int(usable[scores.argmax()]))))
                 children[child] = float(scores.max())
             parents = sorted(children, key=lambda child: -children[child])
@@ -109,16 +115,16 @@ class Scan:
     def polished(self, rule: Rule, errors: np.ndarray, among: np.ndarray) -> Rule:
         """Each condition chosen again, given the others, and dropped if it no longer pays."""
         # With many rows any small gain is real, but a longer rule is only worth reading for a large one.
-        price = max(self.price, WORTH_A_CONDITION * rule.score)
-        rule = Rule(rule.conditions, rule.score - (len(rule.conditions) - 1) * (price - self.price))
+        prices = np.maximum(self.prices, WORTH_A_CONDITION * rule.score * np.array([0, 0, 1, 2]))
+        rule = Rule(rule.conditions, rule.score + (self.prices - prices)[len(rule.conditions)])
         for _ in range(3):
             for dropped in rule.conditions if len(rule.conditions) > 1 else ():
                 others = tuple(condition for condition in rule.conditions if condition != dropped)
                 if not others or len(others) == len(rule.conditions):
                     continue
                 rest = self.rows_of(others) & among
-                alone = float(self.scores(rest, errors, among)) - (len(others) - 1) * price
-                scores = self.scores(self.bits & rest, errors, among) - len(others) * price
+                alone = float(self.scores(rest, errors, among)) - prices[len(others)]
+                scores = self.scores(self.bits & rest, errors, among) - prices[len(others) + 1]
                 rivals = (
                     rule,
                     Rule(others, alone),

@@ -1,6 +1,7 @@
 """The segments where the model fails, confirmed and measured."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -54,27 +55,12 @@ def find(
     failed = failures(sample)
     if sample.rows < FEWEST_ROWS or not failed.any():
         return none("few_rows" if sample.loss().any() else "no_errors")
-    rows = searched_rows(failed, sample.cluster is not None, totals.seed)
-    fewest = int(np.clip(len(rows) // 50, 8, 30))
-    searched = describer.take(rows)
-    families = searched.families(fewest)
-    if not families:
+    found = confirmed_rules(failed, describer, sample.cluster, totals.seed)
+    if found is None:
         return none("no_features")
-
-    scanner, everyone = Scan(families, fewest, LARGEST_SHARE), pack(np.ones(len(rows), dtype=bool))
-    cluster = None if sample.cluster is None else sample.cluster[rows]
-    bar = scan.bar(
-        [scanner.best(errors, everyone).score for errors in scan.shuffles(failed[rows], cluster, totals.seed)]
-    )
     segments = []
-    errors, among, covered = pack(failed[rows]), everyone, np.zeros(sample.rows, dtype=bool)
-    for _ in range(MOST_SEGMENTS):
-        rule = scanner.best(errors, among)
-        if rule.score <= max(bar, 0):
-            break
-        conditions, bits = _refined(scanner, searched, scanner.polished(rule, errors, among), errors, among)
-        # Each later rule must stand on rows that the earlier ones left, which merges overlapping rules.
-        errors, among = errors & ~bits, among & ~bits
+    covered = np.zeros(sample.rows, dtype=bool)
+    for conditions in found.rules:
         inside = describer.rows_meeting(conditions)
         stands_alone = (
             covered[inside].mean() <= 0.5
@@ -83,11 +69,42 @@ def find(
         if (stands_alone or not covered.any()) and (segment := measured(conditions, inside, sample, totals)):
             segments.append(segment)
             covered |= inside
-    detectable = _detectable(failed[rows], float(failed.mean()), bar + scanner.price)
-    search = SegmentSearch(
-        len(describer.kinds), len(rows), scan.SHUFFLES, detectable, float(failed.mean()), left_out
+    overall = float(np.average(failed, weights=sample.weight))
+    detectable = _detectable(failed[found.rows], overall, found.needed)
+    return segments, SegmentSearch(
+        len(describer.kinds), len(found.rows), scan.SHUFFLES, detectable, overall, left_out
     )
-    return segments, search
+
+
+class Confirmed(NamedTuple):
+    rules: list[list[Condition]]
+    """The strongest first."""
+    rows: np.ndarray
+    """Those that were searched."""
+    needed: float
+    """The evidence that a rule of two conditions needed."""
+
+
+def confirmed_rules(
+    failed: np.ndarray, describer: Describer, cluster: np.ndarray | None, seed: int
+) -> Confirmed | None:
+    """None where no condition splits the rows."""
+    rows = searched_rows(failed, cluster is not None, seed)
+    fewest = int(np.clip(len(rows) // 50, 8, 30))
+    searched = describer.take(rows)
+    if not (families := searched.families(fewest)):
+        return None
+    scanner, among = Scan(families, fewest, LARGEST_SHARE), pack(np.ones(len(rows), dtype=bool))
+    shuffled = scan.shuffles(failed[rows], None if cluster is None else cluster[rows], seed)
+    bar = scan.bar([scanner.best(errors, among).score for errors in shuffled])
+    rules: list[list[Condition]] = []
+    errors = pack(failed[rows])
+    while len(rules) < MOST_SEGMENTS and (rule := scanner.best(errors, among)).score > max(bar, 0):
+        conditions, bits = _refined(scanner, searched, scanner.polished(rule, errors, among), errors, among)
+        rules.append(conditions)
+        # Each later rule must stand on rows that the earlier ones left, which merges overlapping rules.
+        errors, among = errors & ~bits, among & ~bits
+    return Confirmed(rules, rows, bar + scanner.prices[2])
 
 
 def _refined(
@@ -99,9 +116,7 @@ def _refined(
     for place, index in enumerate(rule.conditions):
         rest = np.bitwise_and.reduce([among, *bits[:place], *bits[place + 1 :]])
         siblings = [scanner.conditions[i] for i in np.flatnonzero(scanner.family == scanner.family[index])]
-        while rivals := searched.other_cuts(conditions[place]) or _one_more_level(
-            conditions[place], siblings
-        ):
+        while rivals := _neighbours(conditions[place], siblings, searched):
             met = pack(np.array([searched.rows_meeting([rival]) for rival in rivals]))
             now, scores = (
                 scanner.scores(bits[place] & rest, errors, among),
@@ -113,9 +128,9 @@ def _refined(
     return sorted(conditions, key=lambda c: (c.column, c.op.startswith("<"))), np.bitwise_and.reduce(bits)
 
 
-def _one_more_level(condition: Condition, siblings: list[Condition]) -> list[Condition]:
-    if condition.op not in ("==", "in") or any(each.op == ">" for each in siblings):
-        return []
+def _neighbours(condition: Condition, siblings: list[Condition], searched: Describer) -> list[Condition]:
+    if condition.op == "missing" or searched.kinds.get(condition.column) != "category":
+        return searched.other_cuts(condition)
     held = condition.value if isinstance(condition.value, list) else [condition.value]
     others = [
         each.value
@@ -146,12 +161,17 @@ def measured(
     return Segment(conditions, int(inside.sum()), error, rest, share, levels[0], levels[1], bool(explained))
 
 
+def target_strata(sample: Sample) -> np.ndarray:
+    """Each row's class, or the tenth of the targets that it lies in."""
+    if sample.task != "regression":
+        return sample.truth
+    some = sample.truth[:: max(1, sample.rows // SEARCHED_ROWS)]
+    return np.searchsorted(np.quantile(some, np.linspace(0, 1, 11)[1:-1]), sample.truth)
+
+
 def _expected_from_target(sample: Sample, loss: np.ndarray, weight: np.ndarray, inside: np.ndarray) -> float:
     """The segment's error if its rows failed like other rows of the same class, or of a similar target."""
-    stratum = sample.truth
-    if sample.task == "regression":
-        some = sample.truth[:: max(1, sample.rows // SEARCHED_ROWS)]
-        stratum = np.searchsorted(np.quantile(some, np.linspace(0, 1, 11)[1:-1]), sample.truth)
+    stratum = target_strata(sample)
     outside = weight * ~inside
     rate = np.bincount(stratum, loss * outside) / np.bincount(stratum, outside)
     # Where the segment holds nearly all of a stratum, nothing tells the two apart.

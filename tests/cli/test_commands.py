@@ -206,3 +206,8 @@ def test_every_package_is_listed_for_the_wheel():
     listed = tomllib.loads((root / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
     found = [".".join(file.parent.relative_to(root).parts) for file in root.glob("reportgen/**/__init__.py")]
     assert sorted(listed) == sorted([*found, "reportgen.templates"])
+
+
+def test_a_hugging_face_model_names_the_extra(cli, saved, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    assert "reportgen[deep]" in cli("evaluate", "test.csv", "--target", "churn", "--model", "owner/model")[1]

@@ -57,7 +57,7 @@ def test_texts_with_little_in_them():
 
 
 def test_a_text_column_among_others():
-    frame = pd.DataFrame({"body": TEXTS, "hour": rng.integers(24, size=240)})
+    frame = pd.DataFrame({"body": TEXTS, "hour": np.arange(240) % 24})
     model = make_pipeline(
         make_column_transformer((TfidfVectorizer(), "body"), remainder="passthrough"),
         LogisticRegression(max_iter=500),

@@ -124,8 +124,10 @@ def canvas(
     """After the block, the canvas holds its `svg`."""
     import matplotlib
 
-    defaults = {name: value for name, value in matplotlib.rcParamsDefault.items() if name.startswith(_DRAWN)}
-    with matplotlib.rc_context({**defaults, **_STYLE}):  # type: ignore[arg-type]
+    defaults: Any = {
+        name: value for name, value in matplotlib.rcParamsDefault.items() if name.startswith(_DRAWN)
+    }
+    with matplotlib.rc_context(defaults | _STYLE):
         drawing = Canvas(t, height, left, top)
         yield drawing
         text = io.StringIO()

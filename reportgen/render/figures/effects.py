@@ -11,7 +11,7 @@ from reportgen.results.explanation import Effect
 GREY = "#a7b0b9"
 LABEL_CHARACTERS = 19
 ROW_HEIGHT, LINE_HEIGHT = 0.215, 0.125
-MOST_DOTS = 150
+MOST_DOTS = 160
 
 
 def beeswarm(voice: Voice, effects: Sequence[Effect]) -> str:
@@ -20,19 +20,20 @@ def beeswarm(voice: Voice, effects: Sequence[Effect]) -> str:
     heights = np.array([ROW_HEIGHT + LINE_HEIGHT * (len(lines) - 1) for lines in labels])
     centres = heights.sum() - np.cumsum(heights) + heights / 2
     x_range = padded([0, *(value for effect in effects for value in effect.contributions)])
+    drawn = slice(None, None, -(-len(effects[0].contributions) // MOST_DOTS))
     left = 0.14 + 0.064 * min(LABEL_CHARACTERS, max(len(effect.feature.encode()) for effect in effects))
     with canvas(t, t("figure.beeswarm.alt"), height=heights.sum() + 0.66, left=left, top=0.22) as plot:
         plot.scale("x", *x_range, t("figure.shap_axis"))
         plot.axes.set_ylim(0, heights.sum())
         plot.guide([0, 0], [0, heights.sum()])
-        x = np.concatenate([effect.contributions[:MOST_DOTS] for effect in effects])
+        x = np.concatenate([effect.contributions[drawn] for effect in effects])
         y = np.concatenate(
             [
-                centre + _swarm(effect.contributions[:MOST_DOTS], x_range)
+                centre + _swarm(effect.contributions[drawn], x_range)
                 for effect, centre in zip(effects, centres, strict=True)
             ]
         )
-        level = np.concatenate([_levels(effect)[:MOST_DOTS] for effect in effects])
+        level = np.concatenate([_levels(effect)[drawn] for effect in effects])
         for side, color in ((0, GREY), (-1, BLUE), (1, ORANGE)):
             plot.dots(x[level == side], y[level == side], color, size=2.2, alpha=0.8)
         for lines, centre in zip(labels, centres, strict=True):

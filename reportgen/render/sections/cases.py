@@ -4,6 +4,7 @@ import math
 from itertools import accumulate
 from typing import Any
 
+from reportgen.render.figures import pictures
 from reportgen.render.sections import marks
 from reportgen.render.voice import Voice
 from reportgen.results.explanation import Case
@@ -22,7 +23,7 @@ def figure(voice: Voice, value: float, largest: float, *, signed: bool = False) 
     return "+" * (signed and rounded > 0) + voice.t.decimal(rounded, decimals)
 
 
-def case(voice: Voice, case: Case) -> dict[str, Any]:
+def _heading(voice: Voice, case: Case) -> dict[str, Any]:
     t = voice.t
     about = t("case.truth", truth=voice.outcome(case.truth))
     if case.predicted is not None:
@@ -31,23 +32,50 @@ def case(voice: Voice, case: Case) -> dict[str, Any]:
             truth=voice.outcome(case.truth),
             predicted=voice.outcome(case.predicted),
         )
-    strongest = max((abs(span.weight) for span in case.text), default=0) or 1
+    return {"title": t("case.title", kind=t(f"case.kind.{case.kind}"), row=str(case.row)), "about": about}
 
-    def shade(weight: float) -> str:
-        level = sum(abs(weight) > step * strongest for step in SHADES)
-        return f"{'up' if weight > 0 else 'down'}{level}" if level else ""
 
-    return {
-        "title": t("case.title", kind=t(f"case.kind.{case.kind}"), row=str(case.row)),
-        "about": about,
-        "text": [{"text": span.text, "shade": shade(span.weight)} for span in case.text],
+def _shaded(spans: list[tuple[str, float]], up: str) -> list[dict[str, str]]:
+    strongest = max((abs(weight) for _, weight in spans), default=0)
+    levels = [sum(abs(weight) > step * strongest for step in SHADES) for _, weight in spans]
+    return [
+        {"text": text, "shade": f"{up if weight > 0 else 'down'}{level}" if level else ""}
+        for (text, weight), level in zip(spans, levels, strict=True)
+    ]
+
+
+def case(voice: Voice, case: Case) -> dict[str, Any]:
+    return _heading(voice, case) | {
+        "text": _shaded([(span.text, span.weight) for span in case.text], "up"),
+        "attention": _shaded([(word.feature, word.value) for word in case.attention], "look"),
         "steps": [] if case.note else _waterfall(voice, case),
-        "caption": t(f"case.{case.note}") if case.note else _caption(voice, case),
+        "caption": voice.t(f"case.{case.note}") if case.note else _caption(voice, case),
+    }
+
+
+def image_case(voice: Voice, case: Case) -> dict[str, Any]:
+    t = voice.t
+    assert case.picture is not None
+    maps = [
+        (case.predicted, case.grad_cam),
+        *([(case.truth, case.grad_cam_truth)] if case.grad_cam_truth else []),
+    ]
+    panels = [{"label": t("case.original"), "source": pictures.source(case.picture)}]
+    panels += [
+        {"label": voice.briefly().outcome(label), "source": pictures.source(case.picture, grid)}
+        for label, grid in maps
+    ]
+    peak = pictures.peak(case.grad_cam)
+    where = t("case.flat_map") if peak is None else t("case.peak", place=t(f"case.place.{peak}"))
+    return _heading(voice, case) | {
+        "panels": panels,
+        "caption": f"{t('case.confidence', probability=case.output)} {where}",
     }
 
 
 def _waterfall(voice: Voice, case: Case) -> list[dict[str, Any]]:
     t = voice.t
+    assert case.base is not None
     moving = [weight for weight in case.contributions if weight.value]
     shown, rest = (moving, []) if len(moving) <= STEPS + 1 else (moving[:STEPS], moving[STEPS:])
     lime = {weight.feature: weight.value for weight in case.lime}

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from reportgen.render.figures import curves as draw
 from reportgen.render.sections import highlights
 from reportgen.render.voice import Voice
@@ -44,7 +46,12 @@ def section(voice: Voice) -> dict[str, Any] | None:
 def most_wrong(voice: Voice, most: int) -> list[int]:
     """The classes with most errors, in report order."""
     confusion = voice.results.confusion or []
-    return sorted(sorted(range(len(confusion)), key=lambda k: confusion[k][k] - sum(confusion[k]))[:most])
+    if len(confusion) <= most:
+        return list(range(len(confusion)))
+    matrix = np.array(confusion)
+    actual, predicted, hits = matrix.sum(axis=1), matrix.sum(axis=0), matrix.diagonal()
+    ranked = np.lexsort((-actual, hits - predicted, hits - actual))
+    return sorted(ranked[(actual + predicted)[ranked] > 0][:most].tolist())
 
 
 def _matrix(voice: Voice) -> dict[str, Any] | None:

@@ -75,7 +75,7 @@ def _required(voice: Voice, detail: int) -> str:
             value=voice.value(required.metric, check.estimate.value),
         )
 
-    sentences = []
+    sentences: list[str] = []
     groups = {
         "missed": [check for check in decision.requirements if check.missed],
         **{

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from reportgen.render.figures import pictures
 from reportgen.render.sections import highlights, marks
 from reportgen.render.sections.classification import most_wrong
 from reportgen.render.voice import Voice
@@ -184,6 +185,20 @@ def _worst(voice: Voice) -> dict[str, Any]:
             ),
             "rows": [],
         }
+    if worst[0].picture:
+        brief = voice.briefly()
+        gallery = [
+            {
+                "source": pictures.source(case.picture),
+                "truth": brief.outcome(case.truth),
+                "predicted": brief.outcome(case.predicted),
+                "row": case.row_id or str(case.row),
+                "score": t.score(case.score or 0, decimals=2),
+            }
+            for case in worst
+            if case.picture
+        ]
+        return {"text": t("errors.worst.surest", count=len(worst)), "rows": [], "gallery": gallery}
     regression, scored = results.task == "regression", worst[0].score is not None
 
     def measure(truth: Any, predicted: Any, score: float | None) -> list[str]:

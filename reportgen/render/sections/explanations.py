@@ -19,6 +19,13 @@ def section(voice: Voice) -> dict[str, Any]:
     explanation, t = voice.results.explanation, voice.t
     if explanation.reason:
         return {"missing": t(f"explanations.missing.{explanation.reason}", detail=explanation.detail)}
+    if explanation.method == "grad_cam":
+        intro = t("explanations.grad_cam", layer=explanation.layer)
+        return {
+            "missing": None,
+            "intro": intro,
+            "maps": [cases.image_case(voice, case) for case in explanation.cases],
+        }
     drawable = [
         effect for effect in explanation.effects if len({v for v in effect.values if v is not None}) > 1
     ]
@@ -32,6 +39,7 @@ def section(voice: Voice) -> dict[str, Any]:
         "words": [
             _words(voice, explanation, place) for place, each in enumerate(explanation.words) if each.weights
         ],
+        "attention": any(case.attention for case in explanation.cases),
         "cases": [cases.case(voice, case) for case in explanation.cases],
     }
 

@@ -43,7 +43,7 @@ def _steps(voice: Voice) -> list[tuple[str, str]]:
     steps = {
         "verdict": t("method.verdict.text"),
         "intervals": " ".join(intervals),
-        "explanations": explanation.method
+        "explanations": explanation.evaluations
         and t("method.explanations.text", rows=explanation.rows, evaluations=explanation.evaluations),
         "segments": search.permutations
         and t("method.segments.text", rows=search.rows, permutations=search.permutations),

@@ -12,6 +12,8 @@ def section(voice: Voice) -> dict[str, Any]:
     notes = [highlights.useless(voice), highlights.never_predicted_text(voice, most=10)]
     if results.fit and results.fit.zero_truths:
         notes.append(t("metrics.zero_truths", rows=results.fit.zero_truths))
+    if results.truncated_texts:
+        notes.append(t("metrics.truncated", count=results.truncated_texts))
     if results.costs:
         notes.append(t("metrics.costs", **results.costs))
     if results.provenance.weighted:

@@ -1,0 +1,1 @@
+"""Tests whether a new version of a model is really better than an old one."""

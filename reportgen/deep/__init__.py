@@ -1,0 +1,1 @@
+"""Takes PyTorch and transformers models. Imported only when one arrives."""
