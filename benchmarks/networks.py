@@ -28,7 +28,13 @@ def digits():
     y = torch.tensor(table.label.to_numpy())
     torch.manual_seed(0)
     model = nn.Sequential(
-        *(nn.Conv2d(1, 16, 3, padding=1), nn.ReLU(), nn.MaxPool2d(2), nn.Conv2d(16, 32, 3, padding=1), nn.ReLU()),
+        *(
+            nn.Conv2d(1, 16, 3, padding=1),
+            nn.ReLU(),
+            nn.MaxPool2d(2),
+            nn.Conv2d(16, 32, 3, padding=1),
+            nn.ReLU(),
+        ),
         *(nn.MaxPool2d(2), nn.Flatten(), nn.Linear(32 * 49, 10)),
     )
     optimiser = torch.optim.Adam(model.parameters(), 0.003)
@@ -42,16 +48,25 @@ def digits():
 def sentences():
     """Short messages are not what this model learned, and spam is not a sentiment: only the time matters here."""
     table = pd.read_csv(DATA / "sms_spam.csv.gz").head(ITEMS)
-    model, texts = pipeline("text-classification", "distilbert/distilbert-base-uncased-finetuned-sst-2-english"), table.text.tolist()
+    model, texts = (
+        pipeline("text-classification", "distilbert/distilbert-base-uncased-finetuned-sst-2-english"),
+        table.text.tolist(),
+    )
     return model, texts, 1 * (table.label == "ham"), lambda: model(texts, batch_size=32, truncation=True)
 
 
 def photos():
     """Random crops of four photographs that scikit-image ships."""
-    rng, named = np.random.default_rng(0), {"Egyptian cat": photographs.chelsea(), "espresso": photographs.coffee()}
+    rng, named = (
+        np.random.default_rng(0),
+        {"Egyptian cat": photographs.chelsea(), "espresso": photographs.coffee()},
+    )
     named |= {"missile": photographs.rocket(), "moped": photographs.stereo_motorcycle()[0]}
     labels = rng.choice(list(named), ITEMS).tolist()
-    images = [Image.fromarray(named[name][rng.integers(60) :, rng.integers(120) :]).resize((256, 224)) for name in labels]
+    images = [
+        Image.fromarray(named[name][rng.integers(60) :, rng.integers(120) :]).resize((256, 224))
+        for name in labels
+    ]
     model = pipeline("image-classification", "microsoft/resnet-50")
     return model, images, labels, lambda: model(images, batch_size=8)
 

@@ -56,6 +56,10 @@ class Options:
                 raise unknown("option", name, names)
         return cls(**{name: value for name, value in given.items() if value is not None})
 
+    @property
+    def needs_every_row(self) -> bool:
+        return self.cluster is not None or bool(self.explain_rows)
+
     def __post_init__(self) -> None:
         for name, choices in (("task", TASKS), ("objective", OBJECTIVES)):
             if getattr(self, name) not in (None, *choices):

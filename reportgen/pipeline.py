@@ -1,7 +1,6 @@
 """The order of the steps. Nothing else knows it."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from reportgen.inputs.labels import Classes
 from reportgen.inputs.model import Model
 from reportgen.inputs.sample import Sample
 from reportgen.inputs.training import Training
-from reportgen.metrics import curves, fit, reduce, summary, threshold, worst
+from reportgen.metrics import curves, fit, reduce, summary, threshold
 from reportgen.metrics.formulas import measure
 from reportgen.metrics.intervals import CONFIDENCE
 from reportgen.metrics.tables import Totals
@@ -28,30 +27,31 @@ from reportgen.results.catalogue import metrics_of
 from reportgen.results.explanation import Explanation
 from reportgen.results.report import FORMAT, Results, Signoff
 from reportgen.results.segments import SegmentSearch
-from reportgen.segments import groups, restating, search, text, traits
+from reportgen.segments import groups, measuring, restating, search, traits
 from reportgen.segments.conditions import Describer
+from reportgen.segments.population import InMemory, Population
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(NamedTuple):
     results: Results
-    rows: Scored
-    shap_values: ShapValues | None = None
+    rows: Scored | None
+    shap_values: ShapValues | None
 
 
 def of_sample(sample: Sample, model: Model | None, training: Training | None, options: Options) -> Outcome:
+    population = InMemory(sample, options.seed, options.costs, networks.thumbnails(model))
+    outcome = of_population(population, model, training, options)
+    return outcome._replace(
+        rows=Scored(sample, _describer(sample, training, outcome.results.segment_search.left_out))
+    )
+
+
+def of_population(
+    population: Population, model: Model | None, training: Training | None, options: Options
+) -> Outcome:
+    sample, sampled = population.even
     required = requirements.parse_all(options, sample.task, sample.labels)
     explainer.requested_rows(sample, options)
-
-    announce("measuring")
-    totals = reduce.of_sample(sample, options.seed, options.costs)
-    parts = _measured(sample.task, totals, sample.labels, options)
-    study = threshold.study(sample, totals, required)
-    if sample.task == "regression":
-        parts["baseline"] = fit.mean_baseline(tuple(parts["metrics"]), sample)
-        parts["fit"] = fit.fit(sample, totals)
-    else:
-        parts["curves"] = curves.curves(sample, totals, study)
 
     announce("explaining")
     explained = explainer.explain(model, sample, options)
@@ -59,15 +59,29 @@ def of_sample(sample: Sample, model: Model | None, training: Training | None, op
 
     announce("searching")
     restated = restating.restating_columns(sample, options.seed)
-    texts = [name for name in sample.features.named("text") if training and name in training.frame]
-    vocabularies = {name: text.vocabulary(training.frame[name]) for name in texts if training}
-    describer = Describer.of(sample, list(restated), vocabularies)
-    segments, segment_search = search.find(sample, totals, describer, left_out=list(restated))
+    describer = _describer(population.searched, training, [*restated, *population.unmeasurable])
+    found, searched = search.find(population.searched, describer, list(restated), options.seed)
+    rules = found.rules if found else []
+
+    announce("measuring")
+    counted = population.count(rules, describer)
+    totals = counted.totals
+    parts = _measured(sample.task, totals, sample.labels, options)
+    study = threshold.study(*population.enriched, required)
+    if counted.baseline is not None:
+        parts |= {
+            "baseline": fit.mean_baseline(tuple(parts["metrics"]), counted.baseline),
+            "fit": fit.fit(sample, totals),
+        }
+    else:
+        parts["curves"] = curves.curves(totals, *population.enriched, study)
 
     announce("diagnosing")
-    decision = verdict.decide(required, totals)
-    decision = causes.diagnose(Evidence(sample, totals, decision, model, training, study, restated))
+    decision = causes.diagnose(
+        Evidence(sample, sampled, verdict.decide(required, totals), model, training, study, restated)
+    )
 
+    enriched = population.enriched.sample
     results = Results(
         **parts,
         input=sample.features.input,
@@ -75,19 +89,21 @@ def of_sample(sample: Sample, model: Model | None, training: Training | None, op
         threshold=sample.threshold,
         rows_without_truth=sample.without_truth,
         explanation=explained.explanation,
-        segments=segments,
-        segment_search=segment_search,
-        error_profiles=traits.profiles(sample, describer, options.seed),
-        groups=groups.breakdowns(sample, totals),
-        worst=worst.worst_cases(sample, important, networks.thumbnails(model)),
+        segments=measuring.segments(rules, counted.inside, totals),
+        segment_search=search.with_power(searched, found, totals) if found else searched,
+        error_profiles=traits.profiles(enriched, _describer(enriched, training, list(restated)), totals),
+        groups=[groups.breakdown(split, sample.task) for split in counted.splits],
+        worst=population.worst(important) if options.cases else [],
         decision=decision,
-        provenance=provenance.of_sample(sample, model, training, options.seed, explained.explanation.method),
+        provenance=provenance.of_sample(
+            sample, model, training, options.seed, explained.explanation.method, counted.scale
+        ),
     )
-    return Outcome(
-        _as_stored(results if options.cases else results.without_rows()),
-        Scored(sample, describer),
-        explained.values,
-    )
+    return Outcome(_as_stored(results if options.cases else results.without_rows()), None, explained.values)
+
+
+def _describer(sample: Sample, training: Training | None, without: list[str]) -> Describer:
+    return Describer.of(sample, without, training.frame if training else None)
 
 
 def of_counts(matrix: np.ndarray, classes: Classes, options: Options) -> Results:

@@ -18,7 +18,7 @@ from reportgen.inputs import estimators, privacy
 from reportgen.inputs.model import Model
 from reportgen.inputs.sample import Sample
 from reportgen.inputs.training import Training
-from reportgen.results.report import ModelInfo, Provenance
+from reportgen.results.report import ModelInfo, Provenance, Scale
 
 DIGITS = 16
 _DISTRIBUTIONS = {"sklearn": "scikit-learn"}
@@ -35,7 +35,12 @@ def today() -> str:
 
 
 def of_sample(
-    sample: Sample, model: Model | None, training: Training | None, seed: int, method: str | None
+    sample: Sample,
+    model: Model | None,
+    training: Training | None,
+    seed: int,
+    method: str | None,
+    scale: Scale | None,
 ) -> Provenance:
     features = sample.features
     readable = [name for name, kind in features.kinds.items() if kind not in ("other", "pixel")]
@@ -48,6 +53,7 @@ def of_sample(
         else []
     )
     modules += ["torch"] * ("transformers" in modules)
+    modules += [scale.engine.replace("spark", "pyspark")] if scale else []
     modules += ["sklearn"] * (training is not None) + ["shap"] * (method in ("tree", "linear"))
     return Provenance(
         "model" if model else "predictions",
@@ -56,11 +62,12 @@ def of_sample(
         data_fingerprint=_digest(
             repr(sample.classes).encode(), sample.truth.tobytes(), (of_features or "").encode()
         ),
-        features_fingerprint=of_features,
+        features_fingerprint=None if scale else of_features,
         model=_describe(model.estimator) if model else None,
         train_rows=training.rows if training else None,
         weighted=sample.weight is not None,
         clusters=None if sample.cluster is None else int(sample.cluster.max()) + 1,
+        scale=scale,
         hidden_columns=features.named("identifier"),
     )
 

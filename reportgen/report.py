@@ -93,7 +93,7 @@ class Report(_Document):
         """Every test row, worst first, with the user's index: y_true, y_pred, y_score, error and the features."""
         if self._rows is None:
             raise InputError(
-                "errors() needs the test rows, which a confusion matrix or a report's JSON does not hold."
+                "errors() needs the test rows, which a confusion matrix, a report's JSON and an engine's summary do not hold."
             )
         from reportgen.metrics.worst import ranked_rows
 

@@ -94,7 +94,7 @@ def _evaluate(parser: Parser) -> None:
         "data",
         type=Path,
         metavar="DATA",
-        help="the test set: CSV or TSV (also compressed), Parquet, Excel, JSON Lines, or a folder of class folders of images",
+        help="the test set: CSV or TSV (also compressed), Parquet, Excel or JSON Lines; a folder or a quoted pattern of Parquet or CSV files; or a folder of class folders of images",
     )
     parser.add_argument("--target", metavar="COL", help="the column with the truth")
     parser.add_argument(

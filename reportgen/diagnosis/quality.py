@@ -11,7 +11,6 @@ from reportgen.diagnosis.yardstick import own_output
 from reportgen.metrics.intervals import variance_of
 from reportgen.results.decision import Finding
 from reportgen.segments.conditions import MOST_COLUMNS
-from reportgen.segments.search import target_strata
 
 SURE_Z = 3.0
 SMALLEST_ERROR_SHARE = 0.08
@@ -51,7 +50,8 @@ def _missing_values(evidence: Evidence) -> Finding | None:
         return None
     loss, weight = sample.loss(), entries.weight
     # Judged among like targets: values may be missing just where the harder class, or the high price, is.
-    stratum = target_strata(sample)
+    stratum = evidence.totals.cells.stratum
+    assert stratum is not None
     beyond = loss - np.nan_to_num(np.bincount(stratum, loss * weight) / np.bincount(stratum, weight))[stratum]
 
     def excess(rows: np.ndarray) -> tuple[float, float]:

@@ -73,7 +73,7 @@ def with_attention(
     explanation: Explanation, network: TextNetwork, texts: pd.Series, sample: Sample
 ) -> Explanation:
     def attended(case: Case) -> Case:
-        row = int(np.searchsorted(sample.position, case.row))
+        row = int(np.searchsorted(sample.position, case.row or 0))
         words = network.attention(texts.fillna("").iloc[row], sample.features.private_pattern(row))
         return replace(case, attention=[Weight(*word) for word in words])
 

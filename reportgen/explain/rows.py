@@ -10,6 +10,7 @@ from reportgen.inputs.sample import Sample
 from reportgen.metrics.worst import severity
 
 POOL = 4000
+LENT = 10
 MOST_COLUMNS = 60
 ERROR_CASES = 3
 
@@ -59,13 +60,22 @@ class Picker:
         starts = np.flatnonzero(np.diff(stratum, prepend=-1))
         ends, weights = np.append(starts[1:], len(stratum)), np.add.reduceat(self.share, starts)
         chosen = self.rng.integers(starts, ends)
+        if not tilted and not np.ptp(self.share):
+            # Alike strata may lend each other rows, which leaves more room to balance.
+            weights, starts, ends = np.full(len(chosen), 1 / len(chosen)), (starts - LENT).clip(0), ends + LENT
+        return Picked(self.pool[self._balanced(chosen, weights, starts, ends)], weights)
+
+    def _balanced(self, chosen: np.ndarray, weights: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
         excess = (weights @ self.traits[chosen]).astype(np.float32)
+        taken = np.zeros(len(self.pool), dtype=np.float32)
+        taken[chosen] = np.inf
         for _ in range(2):
             for place, (start, end, weight) in enumerate(zip(starts, ends, weights.tolist(), strict=True)):
+                taken[chosen[place]] = 0
                 rivals = excess + weight * (self.traits[start:end] - self.traits[chosen[place]])
-                best = np.einsum("ij,ij->i", rivals, rivals).argmin()
-                chosen[place], excess = start + best, rivals[best]
-        return Picked(self.pool[chosen], weights)
+                best = (np.einsum("ij,ij->i", rivals, rivals) + taken[start:end]).argmin()
+                chosen[place], excess, taken[start + best] = start + best, rivals[best], np.inf
+        return chosen
 
 
 def _output(sample: Sample) -> np.ndarray:
@@ -81,7 +91,7 @@ def _traits(sample: Sample, pool: np.ndarray) -> np.ndarray:
         if not known.any() or not values[known].std():
             return 1.0 * known[:, None]
         z = np.nan_to_num((values - values[known].mean()) / values[known].std()).clip(-6, 6)
-        steps = values[:, None] > np.quantile(values[known], [0.2, 0.4, 0.6, 0.8])
+        steps = values[:, None] > np.quantile(values[known], [0.05, 0.15, 0.3, 0.5, 0.7, 0.85, 0.95])
         return np.column_stack([z / 2, abs(z) / 2, steps, known])
 
     def of_levels(values: pd.Series | np.ndarray) -> np.ndarray:

@@ -26,7 +26,8 @@ from reportgen.results.explanation import (
 )
 
 EFFECTS = 10
-WORDS = 12
+WORDS = 10
+LIME_WEIGHTS = 200
 RANKED_WORDS = 50
 CLASSES = 12
 SHOWN_PIECES = 600
@@ -214,7 +215,7 @@ def _case(
     described = [] if explained.words_only else [w.feature for w in contributions[:EFFECTS]]
     spans = _spans(masker, row, dict(zip(players, values.tolist(), strict=True)))
     return Case(
-        row=int(sample.position[row]),
+        row=sample.place(row),
         kind=kind,
         label=None if sample.task == "regression" else sample.classes[output],
         truth=sample.label(sample.truth[row]),
@@ -222,7 +223,7 @@ def _case(
         base=float(found.base[output]),
         output=float(found.base[output] + values.sum()),
         contributions=contributions,
-        lime=listing(local.weights)[:EFFECTS] if local.fit is not None else [],
+        lime=listing(local.weights)[:LIME_WEIGHTS] if local.fit is not None else [],
         lime_fit=local.fit,
         values={
             name: sample.features.shown(name, row)

@@ -8,8 +8,10 @@ import zlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import pandas as pd
 import pyarrow as pa
@@ -40,8 +42,16 @@ class Reading:
     sheet: str | None = None
 
 
-def read(path: Path, reading: Reading) -> pd.DataFrame:
-    """Named columns, and the model's, come back under the names that they were asked by."""
+def read(files: Sequence[Path], reading: Reading) -> pd.DataFrame:
+    """One table from all the files. Named columns, and the model's, come back under the names that they were asked by."""
+    parts = [_untidy(file, reading) for file in files]
+    table = parts[0][0] if len(parts) == 1 else pd.concat([table for table, _ in parts], ignore_index=True)
+    if table.empty:
+        raise InputError(f"{files[0]} has a header and no rows.")
+    return tidying.tidy(table, reading, parts[0][1], typed=kind_of(files[0]) == ".parquet")
+
+
+def _untidy(path: Path, reading: Reading) -> tuple[pd.DataFrame, str | None]:
     try:
         table, separator = _cells(path, reading)
     except InputError:
@@ -59,12 +69,7 @@ def read(path: Path, reading: Reading) -> pd.DataFrame:
     ) as error:
         raise InputError(f"Cannot read {path}. {describe(error)}") from error
     limits.check(f"columns in {path}", table.shape[1], limits.COLUMNS)
-    typed = kind_of(path) == ".parquet"
-    table = table if typed else _body(table)
-    table = _named(table, path, reading)
-    if table.empty:
-        raise InputError(f"{path} has a header and no rows.")
-    return tidying.tidy(table, reading, separator, typed=typed)
+    return _named(table if kind_of(path) == ".parquet" else _body(table), path, reading), separator
 
 
 def kind_of(path: Path) -> str:
@@ -75,7 +80,16 @@ def kind_of(path: Path) -> str:
 def _cells(path: Path, reading: Reading) -> tuple[pd.DataFrame, str | None]:
     kind = kind_of(path)
     if kind == ".parquet":
-        return pd.read_parquet(path).reset_index(drop=True), None
+        # Spark and Hive keep a column in the names of folders: region=north/.
+        folders = takewhile(lambda name: "=" in name, (folder.name for folder in path.parents))
+        table = pd.read_parquet(path, partitioning=None).reset_index(drop=True)
+        return table.assign(
+            **{
+                name: unquote(value)
+                for name, _, value in (each.partition("=") for each in folders)
+                if name not in table
+            }
+        ), None
     if kind in SPREADSHEETS:
         return _sheet(path, reading), None
     if kind in (".jsonl", ".json"):

@@ -45,7 +45,7 @@ def tidy(table: pd.DataFrame, reading: "Reading", separator: str | None, *, type
         if name in numbers:
             column = _with_typed_cells(column, numbers[name].read(mark))
         if name in reading.categories:
-            column = _as_trained(column, reading.categories[name])
+            column = as_trained(column, reading.categories[name])
         elif name not in numbers and (
             name in texts or (name in reading.labels and column.dtype.kind in "OU")
         ):
@@ -93,7 +93,7 @@ def _recoded(codes: np.ndarray, values: Sequence[Any]) -> pd.Series:
     return distinct.take(codes).reset_index(drop=True)
 
 
-def _as_trained(column: pd.Series, known: Sequence[Any]) -> pd.Series:
+def as_trained(column: pd.Series, known: Sequence[Any]) -> pd.Series:
     exact = {plain(value): value for value in known if plain(value) is not None}
     alike = {key(label): value for label, value in exact.items()}
     unambiguous = len(alike) == len(exact)

@@ -17,6 +17,8 @@ from reportgen.inputs.sample import Sample
 from reportgen.inputs.task import holds_numbers, looks_like_probabilities
 from reportgen.options import Options
 
+BATCH_ROWS = 200_000
+
 
 class ModelError(InputError):
     """The user's model raised, or gave something that is no prediction."""
@@ -51,6 +53,9 @@ class Model:
         function = getattr(self.estimator, method, self.estimator)
         if method == "predict" and hasattr(self.estimator, "inplace_predict"):
             function = self.estimator.inplace_predict  # XGBoost's Booster takes no frame in predict.
+        if data.shape[0] > BATCH_ROWS:
+            parts = np.array_split(np.arange(data.shape[0]), data.shape[0] // BATCH_ROWS + 1)
+            return np.concatenate([self.call(method, take(data, part)) for part in parts])
         fed = self.feed(data)
         try:
             output = np.asarray(function(fed))

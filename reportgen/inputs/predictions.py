@@ -43,6 +43,8 @@ class Rows:
     kinds: dict[str, ColumnKind]
     kept: np.ndarray
     """The positions of the rows that have a truth."""
+    stands_for: np.ndarray | None = None
+    """How many rows each one stands for, where an engine has added them up."""
 
 
 @dataclass
@@ -164,7 +166,7 @@ def build(rows: Rows, answers: Answers, options: Options, model_columns: tuple[s
     if regression is None:
         regression = is_regression(truth, answers.predicted, answers.scores is not None, options)
     if not regression:
-        return _classification(common, truth, answers, options)
+        return _classification(common, truth, answers, options, rows.stands_for)
     if answers.predicted is None:
         raise InputError("A regression's predictions go in y_pred (--prediction), not in y_score.")
     real, predicted = (
@@ -203,7 +205,9 @@ def _roles(columns: dict[str, pd.Series], position: np.ndarray) -> dict[str, Any
     return roles
 
 
-def _classification(common: Sample, y: pd.Series, answers: Answers, options: Options) -> Sample:
+def _classification(
+    common: Sample, y: pd.Series, answers: Answers, options: Options, times: np.ndarray | None
+) -> Sample:
     truth = Coded.of("the truth", y)
     predicted = None if answers.predicted is None else Coded.of("the predictions", answers.predicted)
     if predicted is not None:
@@ -222,7 +226,7 @@ def _classification(common: Sample, y: pd.Series, answers: Answers, options: Opt
         )
     if binary:
         classes = labels.settle_positive(
-            classes, np.bincount(classes.encode(truth), minlength=2), options.positive
+            classes, np.bincount(classes.encode(truth), times, 2), options.positive
         )
     sample = replace(
         common,

@@ -1,6 +1,6 @@
 """The one checked sample that every later step reads."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ class Sample:
     predicted: np.ndarray | None
     """None where scores came with no threshold."""
     position: np.ndarray
-    """Each row's place in the user's data."""
+    """Each row's place in the user's data; -1 on Spark, whose rows have no order."""
     index: pd.Index
     features: Features
     labels: Classes | None = None
@@ -46,6 +46,31 @@ class Sample:
     @property
     def probabilities(self) -> bool:
         return self.layout is not None and self.layout.probabilities
+
+    def take(self, rows: np.ndarray) -> "Sample":
+        arrays = {
+            name: getattr(self, name)
+            for name in ("truth", "predicted", "position", "index", "scores", "weight", "cluster")
+        }
+        frames = {name: getattr(self, name) for name in ("groups", "row_id")}
+        return replace(
+            self,
+            features=replace(
+                self.features,
+                frame=self.features.frame.iloc[rows].reset_index(drop=True)
+                if self.features.kinds
+                else self.features.frame,
+            ),
+            **{name: values[rows] for name, values in arrays.items() if values is not None},
+            **{
+                name: frame.iloc[rows].reset_index(drop=True)
+                for name, frame in frames.items()
+                if frame is not None and not frame.empty
+            },
+        )
+
+    def place(self, row: int) -> int | None:
+        return int(self.position[row]) if self.position[row] >= 0 else None
 
     def label(self, value: float) -> Label:
         """A truth or a prediction as the user knows it."""

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from os.path import commonprefix
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,16 +25,19 @@ class ScoreLayout:
     probabilities: bool
     logits: bool = False
 
+    def by_class(self, raw: list[Any], least: float) -> list[Any]:
+        """The user's columns in report order, as arrays or as an engine's. A class with none scores the `least`."""
+        if self.classes == 2 and len(raw) == 1:
+            other = int(self.probabilities) - raw[0]
+            return [other, raw[0]] if self.columns == [1] else [raw[0], other]
+        if self.classes == 2 and self.logits:
+            raw = [raw[0] - raw[1], raw[1] - raw[0]]
+        scored = dict(zip(self.columns, raw, strict=True))
+        return [scored.get(k, 0.0 if self.probabilities else least) for k in range(self.classes)]
+
     def arrange(self, raw: np.ndarray) -> np.ndarray:
-        """One column per class, in report order."""
-        raw = raw.reshape(len(raw), -1)
-        if self.logits and self.classes == 2:
-            raw = raw - raw[:, ::-1]
-        arranged = np.full((len(raw), self.classes), 0.0 if self.probabilities else raw.min())
-        arranged[:, self.columns] = raw
-        if len(self.columns) == 1 and self.classes == 2:
-            arranged[:, 1 - self.columns[0]] = self.probabilities - raw[:, 0]
-        return arranged
+        columns = self.by_class(list(raw.reshape(len(raw), -1).T), raw.min())
+        return np.stack(np.broadcast_arrays(*columns)).T
 
 
 def layout_of(raw: np.ndarray, columns: list[int], classes: int, *, margins: bool) -> ScoreLayout:

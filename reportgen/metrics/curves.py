@@ -13,7 +13,8 @@ MOST_CLASSES = 6
 CALIBRATION_BINS = 10
 
 
-def curves(sample: Sample, totals: Totals, threshold: ThresholdStudy | None) -> Curves:
+def curves(totals: Totals, sample: Sample, sampled: Totals, threshold: ThresholdStudy | None) -> Curves:
+    """The calibration of several classes needs whole rows, so it comes from the sample and its own totals."""
     if sample.scores is None:
         return Curves(reason="no_scores", calibration_reason="no_scores")
     ranked = {k: ranking for k, ranking in totals.rankings.items() if ranking.has_both}
@@ -21,7 +22,11 @@ def curves(sample: Sample, totals: Totals, threshold: ThresholdStudy | None) -> 
     return Curves(
         roc=[_roc(ranked[k], k) for k in weakest],
         precision_recall=[_precision_recall(ranked[k], k) for k in weakest],
-        calibration=_calibration(_confidence(sample, totals)) if sample.probabilities else None,
+        calibration=_calibration(
+            totals.rankings[1] if sample.task == "binary" else _confidence(sample, sampled)
+        )
+        if sample.probabilities
+        else None,
         threshold=threshold,
         reason=None if ranked else "one_class",
         calibration_reason=None if sample.probabilities else "not_probabilities",
@@ -51,8 +56,6 @@ def _thinned(x: np.ndarray, y: np.ndarray, travelled: np.ndarray, k: int) -> Cur
 
 
 def _confidence(sample: Sample, totals: Totals) -> Ranking:
-    if sample.task == "binary":
-        return totals.rankings[1]
     assert sample.scores is not None
     right = sample.scores.argmax(axis=1) == sample.truth
     return Ranking(totals.cells.entries, sample.scores.max(axis=1), right)

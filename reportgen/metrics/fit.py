@@ -1,6 +1,5 @@
 """How a regression's predictions sit against the truth."""
 
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -16,9 +15,7 @@ RANGES = 5
 POINTS = 1000
 
 
-def mean_baseline(metrics: tuple[str, ...], sample: Sample) -> dict[str, Estimate]:
-    mean = np.average(sample.truth, weights=sample.weight)
-    totals = reduce.of_sample(replace(sample, predicted=np.full(sample.rows, mean)))
+def mean_baseline(metrics: tuple[str, ...], totals: Totals) -> dict[str, Estimate]:
     measures = {metric: measure(metric, totals) for metric in metrics}
     baseline = {
         name: Estimate(m.value, reason=None if m.value is not None else m.reason)
@@ -28,15 +25,20 @@ def mean_baseline(metrics: tuple[str, ...], sample: Sample) -> dict[str, Estimat
 
 
 def fit(sample: Sample, totals: Totals) -> Fit:
+    """The points and bands are the sample's; the rest is of the totals."""
     truth, predicted = sample.truth, sample.predicted
-    assert predicted is not None
+    cells = totals.cells
+    assert predicted is not None and cells.stratum is not None and cells.span is not None
+    (least, greatest), part_of = cells.span, cells.stratum // (reduce.STRATA // RANGES)
     count = min(sample.rows, POINTS)
     drawn = np.sort(np.random.default_rng(totals.seed).choice(sample.rows, count, replace=False))
 
     def target_range(inside: np.ndarray) -> TargetRange:
         part = within(totals, inside)
         mae, bias = (measure(name, part).estimate() for name in ("mae", "bias"))
-        return TargetRange(float(truth[inside].min()), float(truth[inside].max()), part.cells.rows, mae, bias)
+        return TargetRange(
+            float(least[inside].min()), float(greatest[inside].max()), part.cells.rows, mae, bias
+        )
 
     def band(inside: np.ndarray) -> Band:
         centre = float(np.median(predicted[inside]))
@@ -44,10 +46,12 @@ def fit(sample: Sample, totals: Totals) -> Fit:
 
     bands = min(20, sample.rows // 30)
     return Fit(
-        ranges=[target_range(inside) for inside in equal_parts(truth, RANGES)],
+        ranges=[target_range(np.flatnonzero(part_of == part)) for part in np.unique(part_of)],
         bands=[band(inside) for inside in equal_parts(predicted, bands)] if bands > 1 else [],
         within_80=losses.error_quantile(totals, 0.8),
-        zero_truths=int((truth == 0).sum()),
+        zero_truths=round(
+            float(cells.entries.rows @ np.nan_to_num(1 - cells.sums["nonzero"] / cells.entries.weight))
+        ),
         truth=_short(truth[drawn]),
         predicted=_short(predicted[drawn]),
     )

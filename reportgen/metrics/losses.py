@@ -12,22 +12,23 @@ from reportgen.metrics.tables import Totals
 SMALLEST_PROBABILITY = float(np.finfo(float).eps)
 
 
-def regression_terms(truth: np.ndarray, predicted: np.ndarray, mean: float) -> dict[str, np.ndarray]:
-    error = predicted - truth
+def regression_terms(truth: Any, predicted: Any, mean: float, xp: Any = np) -> dict[str, Any]:
+    """Each row's share of every sum. `xp` is NumPy, or the same few functions for an engine's columns."""
+    error, nonzero = predicted - truth, truth != 0
     return {
         "error": error,
-        "absolute": abs(error),
-        "squared": error**2,
-        "relative": np.where(truth != 0, abs(error) / abs(truth), 0.0),
-        "nonzero": truth != 0,
-        "deviation": (truth - mean) ** 2,
-        "size": abs(truth),
+        "absolute": xp.abs(error),
+        "squared": error * error,
+        "relative": xp.where(nonzero, xp.abs(error / truth), 0.0),
+        "nonzero": xp.where(nonzero, 1.0, 0.0),
+        "deviation": (truth - mean) * (truth - mean),
+        "size": xp.abs(truth),
     }
 
 
-def probability_terms(of_truth: np.ndarray, miss_of_positive: np.ndarray | None) -> dict[str, np.ndarray]:
-    terms = {"log_loss": -np.log(of_truth.clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY))}
-    return terms if miss_of_positive is None else {**terms, "brier": miss_of_positive**2}
+def probability_terms(of_truth: Any, miss_of_positive: Any, xp: Any = np) -> dict[str, Any]:
+    terms = {"log_loss": -1 * xp.log(xp.clip(of_truth, SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY))}
+    return terms if miss_of_positive is None else {**terms, "brier": miss_of_positive * miss_of_positive}
 
 
 class Ratio(NamedTuple):

@@ -63,7 +63,14 @@ def measure_auc(rankings: Sequence[Ranking]) -> Measure:
         return undefined("one_class")
     each = np.array([auc(ranking) for ranking in rankings])
     value = float(each.mean())
-    variance = variance_of(mean_auc_influence(rankings), rankings[0].entries)
+    if all(ranking.entries is rankings[0].entries for ranking in rankings):
+        variance = variance_of(mean_auc_influence(rankings), rankings[0].entries)
+    else:
+        # Each class was binned apart, which hides how they vary together: assume that they do fully.
+        variance = (
+            float(np.mean([math.sqrt(variance_of(auc_influence(each), each.entries)) for each in rankings]))
+            ** 2
+        )
     m, n = np.array([_sizes(ranking) for ranking in rankings]).T
     misplaced = float(np.minimum(m, n) @ np.minimum(each, 1 - each))
 

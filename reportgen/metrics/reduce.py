@@ -1,5 +1,7 @@
 """Reduces a sample in memory, or a typed confusion matrix, to totals."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from reportgen.inputs.sample import Sample
@@ -7,6 +9,7 @@ from reportgen.metrics import losses
 from reportgen.metrics.tables import Cells, Entries, Ranking, Totals
 
 BLOCKS = 1000
+STRATA = 10
 
 
 def entries_of(sample: Sample, seed: int) -> Entries:
@@ -26,7 +29,12 @@ def of_sample(sample: Sample, seed: int = 0, costs: dict[str, float] | None = No
         terms = losses.regression_terms(sample.truth, sample.predicted, mean)
         order = np.argsort(terms["absolute"])
         errors = terms["absolute"][order], entries.take(order)
-        return Totals(Cells(entries, sums=_weighted(terms, entries)), seed, absolute_errors=errors)
+        stratum, span = (
+            np.searchsorted(stratum_cuts(sample.truth), sample.truth),
+            (sample.truth, sample.truth),
+        )
+        cells = Cells(entries, sums=_weighted(terms, entries), stratum=stratum, span=span)
+        return Totals(cells, seed, absolute_errors=errors)
 
     scores, truth, classes = sample.scores, sample.truth, len(sample.classes)
     terms, rankings = {}, {}
@@ -36,8 +44,19 @@ def of_sample(sample: Sample, seed: int = 0, costs: dict[str, float] | None = No
         if sample.probabilities:
             miss = truth - scores[:, 1].clip(0, 1) if sample.task == "binary" else None
             terms = losses.probability_terms(scores[np.arange(sample.rows), truth], miss)
-    cells = Cells(entries, classes, truth, sample.predicted, _weighted(terms, entries))
+    cells = Cells(entries, classes, truth, sample.predicted, _weighted(terms, entries), stratum=truth)
     return Totals(cells, seed, rankings, costs=costs, has_scores=scores is not None)
+
+
+def stratum_cuts(truth: np.ndarray) -> np.ndarray:
+    return np.quantile(truth, np.linspace(0, 1, STRATA + 1)[1:-1])
+
+
+def of_mean(sample: Sample) -> Totals:
+    """A regression that always predicts the mean."""
+    return of_sample(
+        replace(sample, predicted=np.full(sample.rows, np.average(sample.truth, weights=sample.weight)))
+    )
 
 
 def _weighted(terms: dict[str, np.ndarray], entries: Entries) -> dict[str, np.ndarray]:

@@ -70,6 +70,10 @@ class Cells:
     truth: np.ndarray | None = None
     predicted: np.ndarray | None = None
     sums: dict[str, np.ndarray] = field(default_factory=dict)
+    stratum: np.ndarray | None = None
+    """The true class, or the tenth of the targets that the truth lies in."""
+    span: tuple[np.ndarray, np.ndarray] | None = None
+    """The least and the greatest truth, in a regression."""
 
     def take(self, chosen: np.ndarray) -> "Cells":
         return replace(
@@ -78,11 +82,18 @@ class Cells:
             truth=None if self.truth is None else self.truth[chosen],
             predicted=None if self.predicted is None else self.predicted[chosen],
             sums={name: values[chosen] for name, values in self.sums.items()},
+            stratum=None,
+            span=None,
         )
 
     @property
     def rows(self) -> int:
         return int(self.entries.rows.sum())
+
+    @cached_property
+    def loss(self) -> np.ndarray:
+        """The weight of the wrong answers, or the weighted absolute error."""
+        return self.entries.weight * (self.truth != self.predicted) if self.classes else self.sums["absolute"]
 
     def mean(self, name: str) -> float:
         return float(self.sums[name].sum() / self.entries.weight.sum())

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.inputs import privacy
+from reportgen.inputs.columns import Features
 from reportgen.inputs.labels import plain
 from reportgen.inputs.sample import Sample
 from reportgen.results.performance import WorstCase
@@ -19,36 +20,42 @@ def severity(sample: Sample) -> np.ndarray:
     loss = np.zeros(sample.rows) if sample.predicted is None else sample.loss()
     if sample.scores is None:
         return loss
-    against = -sample.scores[np.arange(sample.rows), sample.truth]
+    against = np.where(sample.truth[:, None] == np.arange(len(sample.classes)), -np.inf, sample.scores).max(
+        axis=1
+    )
     return 2 * loss + (against - against.min()) / (np.ptp(against) or 1)
+
+
+def shown_columns(features: Features, important: Sequence[str]) -> list[str]:
+    """The text, or else the columns that matter most."""
+    showable = features.named("number", "category", "date")
+    return (
+        features.named("text")[:1]
+        or [name for name in dict.fromkeys([*important, *showable]) if name in showable][:SHOWN_COLUMNS]
+    )
 
 
 def worst_cases(
     sample: Sample, important: Sequence[str], picture: Callable[[int], bytes] | None = None
 ) -> list[WorstCase]:
-    """Each with its text, or with the columns that matter most."""
     if sample.predicted is None:
         return []
     harm = np.where(sample.loss() > 0, severity(sample), 0)
     floor = np.partition(harm, -CASES)[-CASES] if sample.rows > CASES else 0
     rows = np.flatnonzero((harm > 0) & (harm >= floor))
     features = sample.features
-    showable = features.named("number", "category", "date")
-    columns = features.named("text")[:1] or [
-        name for name in dict.fromkeys([*important, *showable]) if name in showable
-    ]
 
     def case(row: int) -> WorstCase:
         assert sample.predicted is not None
         answer = sample.predicted[row]
         row_id = None if sample.row_id is None else str(plain(sample.row_id.iloc[row]))
         return WorstCase(
-            int(sample.position[row]),
+            sample.place(row),
             sample.label(sample.truth[row]),
             sample.label(answer),
             score=None if sample.scores is None else float(sample.scores[row, answer]),
             row_id=privacy.masked(row_id) if row_id and not row_id.isdigit() else row_id,
-            values={name: features.shown(name, row) for name in columns[:SHOWN_COLUMNS]},
+            values={name: features.shown(name, row) for name in shown_columns(features, important)},
             picture=picture and picture(row),
         )
 

@@ -21,6 +21,7 @@ _LOCALES = files("reportgen.render") / "locales"
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
 NO_BREAK = "\u00a0"
 MOST_DECIMALS = 9
+EXTREME = 0.001
 
 
 def available() -> list[str]:
@@ -73,6 +74,12 @@ class Language(Formatter):
             while decimals < MOST_DECIMALS and _blurs(value, mark, decimals):
                 decimals += 1
         return self.decimal(round(value, decimals) + 0.0, decimals)
+
+    def chance(self, value: float) -> str:
+        """One row's score, which may be nearer to 0 or 1 than is worth writing out."""
+        if 0 < min(value, 1 - value) < EXTREME:
+            return ("<" if value < 0.5 else ">") + NO_BREAK + self.score(abs(round(value) - EXTREME))
+        return self.score(value)
 
     def number(self, value: float, apart_from: Iterable[float] = (), digits: int = 4) -> str:
         """A quantity of any size, to a few significant digits."""

@@ -42,7 +42,7 @@ class Span(Record, frozen=True, array_like=True):
 
 
 class Case(Record, frozen=True):
-    row: int
+    row: int | None
     kind: str
     label: Label = msgspec.field(name="class")
     """The class whose output is explained."""

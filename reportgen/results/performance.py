@@ -96,7 +96,8 @@ class Fit(Record, frozen=True):
 
 
 class WorstCase(Record, frozen=True):
-    row: int
+    row: int | None
+    """Its position; None on Spark, whose rows have no order."""
     truth: Label
     predicted: Label
     score: float | None = None

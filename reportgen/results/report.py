@@ -25,6 +25,14 @@ class ModelInfo(Record, frozen=True):
     parameters: dict[str, str] = {}
 
 
+class Scale(Record, frozen=True):
+    """How an engine reduced a test set that outgrew memory."""
+
+    engine: str
+    sample_rows: int
+    auc_error_bound: float | None = None
+
+
 class Provenance(Record, frozen=True):
     source: str
     """"model", "predictions" or "counts"."""
@@ -36,6 +44,7 @@ class Provenance(Record, frozen=True):
     train_rows: int | None = None
     weighted: bool = False
     clusters: int | None = None
+    scale: Scale | None = None
     hidden_columns: list[str] = []
     """Identifier columns, whose values the report leaves out."""
 

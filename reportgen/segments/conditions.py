@@ -2,8 +2,9 @@
 
 import math
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import combinations
 from typing import Any
 
@@ -17,7 +18,7 @@ from reportgen.inputs.labels import plain, sort_key
 from reportgen.inputs.sample import Sample
 from reportgen.results.base import Label
 from reportgen.results.segments import Condition
-from reportgen.segments.text import Texts
+from reportgen.segments.text import Texts, vocabulary
 
 CUTS = (0.04, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.96)
 FINE_CUTS = tuple(np.linspace(0.02, 0.98, 49))
@@ -26,7 +27,7 @@ LEVELS = 30
 PAIRED_LEVELS = 7
 PHRASES = 400
 MOST_COLUMNS = 400
-_COMPARE: dict[str, Any] = {
+COMPARE: dict[str, Any] = {
     ">": operator.gt,
     ">=": operator.ge,
     "<": operator.lt,
@@ -51,12 +52,13 @@ class Describer:
 
     frame: pd.DataFrame
     kinds: dict[str, ColumnKind]
-    vocabularies: dict[str, set[str]] = field(default_factory=dict)
+    known_words: Callable[[str], set[str] | None]
+    """Of a text column, in training."""
     hidden: list[str] = field(default_factory=list)
     _decoded: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, sample: Sample, without: Sequence[str], vocabularies: dict[str, set[str]]) -> "Describer":
+    def of(cls, sample: Sample, without: Sequence[str], train: pd.DataFrame | None) -> "Describer":
         features = sample.features
         groups = sample.groups.drop(columns=features.frame.columns, errors="ignore")
         kinds = {name: kind_of(name, column.head(5000)) for name, column in groups.items()} | features.kinds
@@ -69,16 +71,21 @@ class Describer:
         ]
         hidden = [name for name, kind in kinds.items() if kind == "identifier"]
         frame = pd.concat([features.frame, groups], axis=1)
-        return cls(frame, {name: kinds[name] for name in usable[:MOST_COLUMNS]}, vocabularies, hidden)
+        return cls(
+            frame,
+            {name: kinds[name] for name in usable[:MOST_COLUMNS]},
+            partial(_known_words, train, {}),
+            hidden,
+        )
 
     def take(self, rows: np.ndarray) -> "Describer":
-        return Describer(self.frame.iloc[rows], self.kinds, self.vocabularies, self.hidden)
+        return Describer(self.frame.iloc[rows], self.kinds, self.known_words, self.hidden)
 
     def decoded(self, name: str) -> Any:
         if name not in self._decoded:
             column, kind = self.frame[name], self.kinds[name]
             if kind == "text":
-                self._decoded[name] = Texts(column, self.vocabularies.get(name))
+                self._decoded[name] = Texts(column, self.known_words(name))
             else:
                 self._decoded[name] = levels_of(column) if kind == "category" else as_floats(column, kind)
         return self._decoded[name]
@@ -99,7 +106,7 @@ class Describer:
             values = values.derive(condition.derived, condition.word)
         if condition.op == "missing":
             return np.isnan(values)
-        return _COMPARE[condition.op](values, _seconds(value) if isinstance(value, str) else value)
+        return COMPARE[condition.op](values, _seconds(value) if isinstance(value, str) else value)
 
     def families(self, fewest: int, *, phrases: bool | None = None) -> list[Family]:
         """Conditions that at least `fewest` rows meet, and fail. `phrases` keeps only, or drops, words."""
@@ -134,7 +141,7 @@ class Describer:
                     flag = Condition(f"{name}:{derived}", "==", True, name, derived)
                     column = values.derive(derived)
                     cuts = [] if column.dtype == bool else _on_numbers(flag, column)[1:]
-                    yield [(c, _COMPARE[c.op](column, c.value)) for c in cuts or [flag]]
+                    yield [(c, COMPARE[c.op](column, c.value)) for c in cuts or [flag]]
                 continue
             yield [(condition, self._meets(condition)) for condition in conditions]
 
@@ -143,6 +150,12 @@ class Describer:
             hidden = [str(value) for column in self.hidden for value in self.frame[column]]
             for phrase, met in self.decoded(name).common_phrases(fewest, PHRASES, hidden).items():
                 yield [(Condition(f"{name}:word:{phrase}", "==", True, name, "word", phrase), met)]
+
+
+def _known_words(train: pd.DataFrame | None, found: dict[str, set[str]], name: str) -> set[str] | None:
+    if name not in found and train is not None and name in train:
+        found[name] = vocabulary(train[name])
+    return found.get(name)
 
 
 def _on_levels(name: str, codes: np.ndarray, levels: list[Label]) -> list[Condition]:

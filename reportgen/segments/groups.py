@@ -1,13 +1,14 @@
 """Each group's metrics, and the gaps between groups."""
 
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from reportgen.inputs import privacy
-from reportgen.inputs.labels import plain
-from reportgen.inputs.sample import Sample
+from reportgen.inputs.columns import as_floats
+from reportgen.inputs.labels import sort_key
 from reportgen.metrics.formulas import measure, within
 from reportgen.metrics.intervals import Measure, Z, difference
 from reportgen.metrics.tables import Totals
@@ -25,45 +26,58 @@ _METRICS: dict[Task, tuple[str, ...]] = {
 _GAPS = ("selection_rate", "recall", "false_positive_rate"), ("accuracy", "mae")
 
 
-def breakdowns(sample: Sample, totals: Totals) -> list[Breakdown]:
-    return [_breakdown(str(name), column, sample.task, totals) for name, column in sample.groups.items()]
+class Split(NamedTuple):
+    """The largest groups of one column."""
+
+    column: str
+    values: list[Label]
+    parts: list[Totals]
+    more: int
 
 
-def _breakdown(name: str, column: pd.Series, task: Task, totals: Totals) -> Breakdown:
-    place, values = by_size(column)
+def split(name: str, column: pd.Series, totals: Totals) -> Split:
+    """`column` has the group of each of the totals' cells."""
+    place, values = by_size(column, totals.cells.entries.rows)
     parts = [within(totals, np.flatnonzero(place == each)) for each in range(min(len(values), MOST_GROUPS))]
-    return compared(name, values[:MOST_GROUPS], parts, task, more_groups=len(values) - len(parts))
+    return Split(name, values[:MOST_GROUPS], parts, more=len(values) - len(parts))
 
 
-def by_size(column: pd.Series) -> tuple[np.ndarray, list[Label]]:
-    """Each row's place among the groups, and their values, the largest first."""
-    codes, levels = _levels(column)
-    rows, values = np.bincount(codes + 1), [None, *levels]
-    order = np.argsort(-rows, kind="stable")
-    return np.argsort(order)[codes + 1], [values[code] for code in order if rows[code]]
+def by_size(column: pd.Series, rows: np.ndarray | None = None) -> tuple[np.ndarray, list[Label]]:
+    """Each entry's place among the groups, and their values, the largest first."""
+    if (cuts := range_cuts(column)) is not None:
+        numbers = pd.Series(as_floats(column, "number"))
+        column = named_ranges(
+            pd.Series(np.searchsorted(cuts, numbers)).where(numbers.notna()), numbers, numbers
+        )
+    codes, levels = levels_of(column)
+    values = [None, *levels]
+    sizes = np.bincount(codes + 1, rows, len(values))
+    order = sorted(range(len(values)), key=lambda code: (-sizes[code], sort_key(values[code])))
+    return np.argsort(order)[codes + 1], [values[code] for code in order if sizes[code]]
 
 
-def compared(name: str, values: list[Label], parts: list[Totals], task: Task, more_groups: int) -> Breakdown:
-    values = [privacy.masked(value) if isinstance(value, str) else value for value in values]
-    measures = [{metric: _measure(metric, part) for metric in _METRICS[task]} for part in parts]
-    groups = [
-        Group(value, part.cells.rows, {metric: each.estimate() for metric, each in measured.items()})
-        for value, part, measured in zip(values, parts, measures, strict=True)
-    ]
-    metrics = [metric for metric in _METRICS[task] if metric in _GAPS[task != "binary"]]
-    gaps = [_gap(metric, values, [measured[metric] for measured in measures]) for metric in metrics]
-    return Breakdown(name, groups, [gap for gap in gaps if gap], more_groups)
-
-
-def _levels(column: pd.Series) -> tuple[np.ndarray, list[Label]]:
+def range_cuts(column: pd.Series) -> np.ndarray | None:
+    """A number with many values is broken down by ranges."""
     if column.dtype.kind not in "fiu" or column.nunique() <= MOST_GROUPS:
-        return levels_of(column)
-    ranges = pd.qcut(
-        column.astype(float).replace([np.inf, -np.inf], np.nan), RANGES, labels=False, duplicates="drop"
-    )
-    ends = column.groupby(ranges.to_numpy()).agg(["min", "max"])
-    names = {code: f"{plain(low):.6g} – {plain(high):.6g}" for code, (low, high) in ends.iterrows()}
-    return levels_of(ranges.map(names))
+        return None
+    return np.nanquantile(as_floats(column, "number"), np.linspace(0, 1, RANGES + 1)[1:-1])
+
+
+def named_ranges(part: pd.Series, least: pd.Series, greatest: pd.Series) -> pd.Series:
+    ends = zip(least.groupby(part).min().items(), greatest.groupby(part).max(), strict=True)
+    return part.map({code: f"{low:.6g} – {high:.6g}" for (code, low), high in ends})
+
+
+def breakdown(groups: Split, task: Task) -> Breakdown:
+    values = [privacy.masked(value) if isinstance(value, str) else value for value in groups.values]
+    measures = [{metric: _measure(metric, part) for metric in _METRICS[task]} for part in groups.parts]
+    measured = [
+        Group(value, part.cells.rows, {metric: each.estimate() for metric, each in metrics.items()})
+        for value, part, metrics in zip(values, groups.parts, measures, strict=True)
+    ]
+    compared = [metric for metric in _METRICS[task] if metric in _GAPS[task != "binary"]]
+    gaps = [_gap(metric, values, [metrics[metric] for metrics in measures]) for metric in compared]
+    return Breakdown(groups.column, measured, [gap for gap in gaps if gap], groups.more)
 
 
 def _measure(metric: str, totals: Totals) -> Measure:

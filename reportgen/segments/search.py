@@ -1,16 +1,15 @@
-"""The segments where the model fails, confirmed and measured."""
+"""Searches for the rules where the model fails, and confirms them."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from reportgen.inputs.labels import sort_key
 from reportgen.inputs.sample import Sample
-from reportgen.metrics.formulas import error_level, within
-from reportgen.metrics.intervals import Z
 from reportgen.metrics.tables import Totals
-from reportgen.results.segments import Condition, Segment, SegmentSearch
+from reportgen.results.segments import Condition, SegmentSearch
 from reportgen.segments import scan
 from reportgen.segments.conditions import Describer
 from reportgen.segments.scan import Rule, Scan, pack
@@ -19,8 +18,6 @@ SEARCHED_ROWS = 20_000
 MOST_SEGMENTS = 5
 FEWEST_ROWS = 40
 LARGEST_SHARE = 0.6
-# A real gap smaller than this is not worth a reader's attention.
-SMALLEST_RATIO = 1.2
 LARGE_ERROR_QUANTILE = 0.8
 POWER_Z = 0.84
 CLEAR_GAIN = 2.0
@@ -45,42 +42,34 @@ def searched_rows(failed: np.ndarray, clustered: bool, seed: int) -> np.ndarray:
 
 
 def find(
-    sample: Sample, totals: Totals, describer: Describer, left_out: list[str]
-) -> tuple[list[Segment], SegmentSearch]:
-    def none(reason: str) -> tuple[list[Segment], SegmentSearch]:
-        return [], SegmentSearch(left_out=left_out, reason=reason)
-
+    sample: Sample, describer: Describer, left_out: list[str], seed: int
+) -> tuple["Confirmed | None", SegmentSearch]:
+    """The rules that pass the test, still to be measured on all rows."""
     if sample.predicted is None or not describer.kinds:
-        return none("no_threshold" if describer.kinds else "no_features")
+        return None, SegmentSearch(
+            left_out=left_out, reason="no_threshold" if describer.kinds else "no_features"
+        )
     failed = failures(sample)
     if sample.rows < FEWEST_ROWS or not failed.any():
-        return none("few_rows" if sample.loss().any() else "no_errors")
-    found = confirmed_rules(failed, describer, sample.cluster, totals.seed)
-    if found is None:
-        return none("no_features")
-    segments = []
-    covered = np.zeros(sample.rows, dtype=bool)
-    for conditions in found.rules:
-        inside = describer.rows_meeting(conditions)
-        stands_alone = (
-            covered[inside].mean() <= 0.5
-            and failed[inside & ~covered].mean() > SMALLEST_RATIO * failed.mean()
+        return None, SegmentSearch(
+            left_out=left_out, reason="few_rows" if sample.loss().any() else "no_errors"
         )
-        if (stands_alone or not covered.any()) and (segment := measured(conditions, inside, sample, totals)):
-            segments.append(segment)
-            covered |= inside
-    overall = float(np.average(failed, weights=sample.weight))
-    detectable = _detectable(failed[found.rows], overall, found.needed)
-    return segments, SegmentSearch(
-        len(describer.kinds), len(found.rows), scan.SHUFFLES, detectable, overall, left_out
-    )
+    if (found := confirmed_rules(failed, describer, sample.cluster, seed)) is None:
+        return None, SegmentSearch(left_out=left_out, reason="no_features")
+    return found, SegmentSearch(len(describer.kinds), len(found.failed), scan.SHUFFLES, left_out=left_out)
+
+
+def with_power(search: SegmentSearch, found: "Confirmed", totals: Totals) -> SegmentSearch:
+    cells = totals.cells
+    overall = float(cells.loss.sum() / cells.entries.weight.sum() if cells.classes else found.failed.mean())
+    return replace(search, overall=overall, detectable=_detectable(found.failed, overall, found.needed))
 
 
 class Confirmed(NamedTuple):
     rules: list[list[Condition]]
     """The strongest first."""
-    rows: np.ndarray
-    """Those that were searched."""
+    failed: np.ndarray
+    """For the rows that were searched."""
     needed: float
     """The evidence that a rule of two conditions needed."""
 
@@ -104,7 +93,7 @@ def confirmed_rules(
         rules.append(conditions)
         # Each later rule must stand on rows that the earlier ones left, which merges overlapping rules.
         errors, among = errors & ~bits, among & ~bits
-    return Confirmed(rules, rows, bar + scanner.prices[2])
+    return Confirmed(rules, failed[rows], bar + scanner.prices[2])
 
 
 def _refined(
@@ -138,46 +127,6 @@ def _neighbours(condition: Condition, siblings: list[Condition], searched: Descr
         if each.op == "==" and not isinstance(each.value, list) and each.value not in held
     ]
     return [Condition(condition.column, "in", sorted([*held, level], key=sort_key)) for level in others]
-
-
-def measured(
-    conditions: list[Condition], inside: np.ndarray, sample: Sample, totals: Totals
-) -> Segment | None:
-    """On all rows, with their weights. None where the gap is then too small to matter."""
-    error, rest = (error_level(within(totals, np.flatnonzero(side))).estimate() for side in (inside, ~inside))
-    if error.value is None or rest.value is None or error.value < SMALLEST_RATIO * rest.value:
-        return None
-    weight, loss = totals.cells.entries.weight, sample.loss()
-    levels: list[float | None] = [None, None]
-    if sample.task != "multiclass":
-        levels = [float(abs(sample.truth) @ (weight * side) / (weight @ side)) for side in (inside, ~inside)]
-
-    expected = _expected_from_target(sample, loss, weight, inside)
-    gap, margin = error.value - rest.value, (error.value - error.bounds[0]) / Z
-    explained = expected - rest.value >= 0.75 * gap or (
-        expected - rest.value >= gap / 2 and error.value - expected < 2 * margin
-    )
-    share = float(loss @ (weight * inside) / (loss @ weight))
-    return Segment(conditions, int(inside.sum()), error, rest, share, levels[0], levels[1], bool(explained))
-
-
-def target_strata(sample: Sample) -> np.ndarray:
-    """Each row's class, or the tenth of the targets that it lies in."""
-    if sample.task != "regression":
-        return sample.truth
-    some = sample.truth[:: max(1, sample.rows // SEARCHED_ROWS)]
-    return np.searchsorted(np.quantile(some, np.linspace(0, 1, 11)[1:-1]), sample.truth)
-
-
-def _expected_from_target(sample: Sample, loss: np.ndarray, weight: np.ndarray, inside: np.ndarray) -> float:
-    """The segment's error if its rows failed like other rows of the same class, or of a similar target."""
-    stratum = target_strata(sample)
-    outside = weight * ~inside
-    rate = np.bincount(stratum, loss * outside) / np.bincount(stratum, outside)
-    # Where the segment holds nearly all of a stratum, nothing tells the two apart.
-    overall = np.bincount(stratum, loss * weight) / np.bincount(stratum, weight)
-    rate = np.nan_to_num(np.where(np.bincount(stratum, ~inside) >= 10, rate, overall))
-    return float(np.average(rate[stratum[inside]], weights=weight[inside]))
 
 
 def _detectable(failed: np.ndarray, overall: float, needed: float) -> float | None:

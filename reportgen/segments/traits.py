@@ -3,6 +3,7 @@
 import numpy as np
 
 from reportgen.inputs.sample import Sample
+from reportgen.metrics.tables import Totals
 from reportgen.results.segments import ErrorProfile, Trait
 from reportgen.segments import scan
 from reportgen.segments.conditions import Describer, Family
@@ -14,33 +15,36 @@ TRAITS = 4
 CLASSES = 3
 
 
-def profiles(sample: Sample, describer: Describer, seed: int) -> list[ErrorProfile]:
+def profiles(sample: Sample, describer: Describer, totals: Totals) -> list[ErrorProfile]:
     """False negatives, then false positives; in multiclass, the classes with most errors."""
     if sample.task == "regression" or sample.predicted is None or not describer.kinds:
         return []
     wrong = sample.predicted != sample.truth
-    errors = np.bincount(sample.truth, wrong, len(sample.classes))
+    confusion = totals.cells.matrix(totals.cells.entries.rows).astype(int)
+    hits, errors = confusion.diagonal(), confusion.sum(axis=1) - confusion.diagonal()
     chosen = [1, 0] if sample.task == "binary" else np.argsort(-errors, kind="stable")[:CLASSES].tolist()
-    return [
-        _profile(k, np.flatnonzero(sample.truth == k), wrong, sample, describer, seed)
+    found = {
+        k: _traits(np.flatnonzero(sample.truth == k), wrong, sample, describer, totals.seed)
         for k in chosen
         if errors[k]
+    }
+    return [
+        ErrorProfile(k, int(errors[k]), int(hits[k]), traits or [], traits is not None)
+        for k, traits in found.items()
     ]
 
 
-def _profile(
-    k: int, rows: np.ndarray, wrong: np.ndarray, sample: Sample, describer: Describer, seed: int
-) -> ErrorProfile:
-    errors = int(wrong[rows].sum())
-    hits = len(rows) - errors
-    traits: list[Trait] = []
-    if tested := min(errors, hits) >= FEWEST_ROWS:
-        rows = rows[searched_rows(wrong[rows], sample.cluster is not None, seed)]
-        part = describer.take(rows)
-        # Tested apart, or hundreds of words would drown the few signs.
-        for phrases in (False, True):
-            traits += _confirmed(part.families(FEWEST_ROWS, phrases=phrases), rows, wrong[rows], sample, seed)
-    return ErrorProfile(k, errors, hits, traits, tested)
+def _traits(
+    rows: np.ndarray, wrong: np.ndarray, sample: Sample, describer: Describer, seed: int
+) -> list[Trait] | None:
+    """None where errors or hits are too few to compare."""
+    if np.bincount(wrong[rows], minlength=2).min() < FEWEST_ROWS:
+        return None
+    rows = rows[searched_rows(wrong[rows], sample.cluster is not None, seed)]
+    part = describer.take(rows)
+    # Tested apart, or hundreds of words would drown the few signs.
+    families = (part.families(FEWEST_ROWS, phrases=phrases) for phrases in (False, True))
+    return [trait for each in families for trait in _confirmed(each, rows, wrong[rows], sample, seed)]
 
 
 def _confirmed(

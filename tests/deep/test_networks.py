@@ -156,7 +156,11 @@ def test_dark_images_are_a_segment_and_the_json_renders_alone(cnn, tmp_path):
     report = reportgen.evaluate(cnn, X, y, train=shapes(300, 0)[:2], require="accuracy>=0.99")
     segment = report.to_dict()["segments"][0]
     assert segment["rows"] <= 110 and segment["error_share"] > 0.9
-    assert {condition["column"] for condition in segment["conditions"]} <= {"brightness", "contrast", "sharpness"}
+    assert {condition["column"] for condition in segment["conditions"]} <= {
+        "brightness",
+        "contrast",
+        "sharpness",
+    }
     assert "inadequate_features" not in report.to_dict()["decision"]["causes"]
     assert page(report).count("<img") >= 40
     assert page(reportgen.load(report.save(tmp_path / "r.json"))) == page(report)

@@ -32,7 +32,11 @@ def _heading(voice: Voice, case: Case) -> dict[str, Any]:
             truth=voice.outcome(case.truth),
             predicted=voice.outcome(case.predicted),
         )
-    return {"title": t("case.title", kind=t(f"case.kind.{case.kind}"), row=str(case.row)), "about": about}
+    kind = t(f"case.kind.{case.kind}")
+    return {
+        "title": kind if case.row is None else t("case.title", kind=kind, row=str(case.row)),
+        "about": about,
+    }
 
 
 def _shaded(spans: list[tuple[str, float]], up: str) -> list[dict[str, str]]:
@@ -84,16 +88,15 @@ def _waterfall(voice: Voice, case: Case) -> list[dict[str, Any]]:
         steps.append((t("case.rest", count=len(rest)), sum(weight.value for weight in rest), None))
     levels = list(accumulate((value for _, value, _ in steps), initial=case.base))
     start, end = min(levels), max(levels)
-    largest = (
-        0.5 if voice.results.explanation.scale == "probability" else max(abs(value) for _, value, _ in steps)
-    )
+    probability = voice.results.explanation.scale == "probability"
+    largest = 0.5 if probability else max(abs(value) for _, value, _ in steps)
 
     def total(name: str, value: float) -> dict[str, Any]:
         return {
             "name": name,
             "total": True,
             "at": marks.place(value, start, end),
-            "value": figure(voice, value, largest),
+            "value": t.chance(value) if probability else figure(voice, value, largest),
         }
 
     rows = [

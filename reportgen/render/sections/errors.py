@@ -86,7 +86,7 @@ def _segments(voice: Voice) -> dict[str, Any]:
             text.append(t(power, detectable=search.detectable, overall=search.overall))
     if search.left_out:
         text.append(
-            t("errors.segments.left_out", columns=t.listing(map(t.quoted, search.left_out[:LEFT_OUT])))
+            t("errors.segments.left_out", columns=t.listing(t.quoted(voice.column(name)) for name in search.left_out[:LEFT_OUT]))
         )
 
     def level(value: float | None) -> str:
@@ -192,8 +192,8 @@ def _worst(voice: Voice) -> dict[str, Any]:
                 "source": pictures.source(case.picture),
                 "truth": brief.outcome(case.truth),
                 "predicted": brief.outcome(case.predicted),
-                "row": case.row_id or str(case.row),
-                "score": t.score(case.score or 0, decimals=2),
+                "row": case.row_id or ("—" if case.row is None else str(case.row)),
+                "score": t.chance(case.score or 0),
             }
             for case in worst
             if case.picture
@@ -207,7 +207,7 @@ def _worst(voice: Voice) -> dict[str, Any]:
             if regression
             else []
             if score is None
-            else [t.score(score)]
+            else [t.chance(score)]
         )
 
     third = [t("errors.worst.error" if regression else "errors.worst.score")] * (regression or scored)
@@ -225,7 +225,7 @@ def _worst(voice: Voice) -> dict[str, Any]:
         "rows": [
             {
                 "results": [
-                    case.row_id or str(case.row),
+                    case.row_id or ("—" if case.row is None else str(case.row)),
                     voice.outcome(case.truth),
                     voice.outcome(case.predicted),
                     *measure(case.truth, case.predicted, case.score),

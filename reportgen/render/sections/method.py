@@ -1,11 +1,13 @@
 """Method and provenance, and the author's own words."""
 
+import math
 from typing import Any
 
 from markupsafe import Markup
 
 from reportgen.render.sections import cover
 from reportgen.render.voice import Voice
+from reportgen.results.report import Scale
 
 HIDDEN_COLUMNS = 12
 _NOTE_TAGS = {
@@ -43,6 +45,7 @@ def _steps(voice: Voice) -> list[tuple[str, str]]:
     steps = {
         "verdict": t("method.verdict.text"),
         "intervals": " ".join(intervals),
+        "scale": provenance.scale and _scale(voice, provenance.scale),
         "explanations": explanation.evaluations
         and t("method.explanations.text", rows=explanation.rows, evaluations=explanation.evaluations),
         "segments": search.permutations
@@ -50,6 +53,20 @@ def _steps(voice: Voice) -> list[tuple[str, str]]:
         "privacy": hidden and t("method.privacy.text", columns=t.listing(hidden)),
     }
     return [(t(f"method.{name}.title"), text) for name, text in steps.items() if isinstance(text, str)]
+
+
+def _scale(voice: Voice, scale: Scale) -> str:
+    t, regression = voice.t, voice.results.task == "regression"
+    sentences = [
+        t(
+            "method.scale.text",
+            engine={"duckdb": "DuckDB", "spark": "Spark"}.get(scale.engine, scale.engine),
+            rows=scale.sample_rows,
+        )
+    ]
+    if scale.auc_error_bound is not None:
+        sentences.append(t("method.scale.auc", bound=math.ceil(scale.auc_error_bound * 1e6) / 1e6))
+    return " ".join(sentences + [t("method.scale.median")] * regression)
 
 
 def _provenance(voice: Voice) -> list[tuple[str, str]]:

@@ -1,0 +1,319 @@
+"""The passes that reduce an engine's rows: a sample, the score bins, the count table, the groups, the worst cases.
+
+Their number, and the rows that they bring back, do not grow with the input.
+"""
+
+import operator
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce as fold
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+
+from reportgen.engines import bins, census, rules
+from reportgen.engines.bins import ON_ENGINE
+from reportgen.engines.census import Census, Roles, lookup, number
+from reportgen.engines.sources import Source
+from reportgen.inputs.columns import ColumnKind, Features
+from reportgen.inputs.sample import Sample
+from reportgen.metrics import losses, reduce, worst
+from reportgen.metrics.tables import Cells, Entries, Ranking, Totals
+from reportgen.options import Options
+from reportgen.results.performance import WorstCase
+from reportgen.results.report import Scale
+from reportgen.results.segments import Condition
+from reportgen.segments import groups
+from reportgen.segments.conditions import Describer
+from reportgen.segments.groups import Split
+from reportgen.segments.population import Counted, View
+
+EVEN_ROWS, ERROR_ROWS, RARE_ROWS = 40_000, 10_000, 20_000
+BLOCKS, BLOCKED_CELLS = 256, 20_000
+COUNTED_GROUPS = 300
+
+
+class Reduced:
+    def __init__(
+        self, source: Source, roles: Roles, taken: Census, options: Options, model_columns: Sequence[str]
+    ) -> None:
+        self.source, self.roles, self.census, self.options = source, roles, taken, options
+        self.template, self.mean_weight = taken.template, taken.cells["weight"].sum() / taken.rows
+        self.frame = source.frame.filter(~census.is_missing(source, roles.truth)).with_columns(
+            **self._standard_columns()
+        )
+        self.scores = [nw.col(f"score_{k}") for k in range(len(self.template.classes) * bool(roles.scores))]
+        self.model_columns = tuple(model_columns)
+        self._draw()
+
+    def _standard_columns(self) -> dict[str, nw.Expr]:
+        """`truth`, `predicted`, `score_k` and `weight`, as a sample in memory has them."""
+        source, roles, template, cells = self.source, self.roles, self.template, self.census.cells
+        columns = {"weight": number(source, roles.weight)} if roles.weight else {}
+        if template.labels is None:
+            return columns | {
+                "truth": number(source, roles.truth),
+                "predicted": number(source, roles.predicted or ""),
+            }
+        columns["truth"] = lookup(source.column(roles.truth), cells["truth"], template.truth, -1)
+        scores = []
+        if template.layout is not None:
+            least = float(cells.filter(regex=r"score\d+_min").min(axis=None))
+            scores = template.layout.by_class([number(source, name) for name in roles.scores], least)
+            scores = [each if isinstance(each, nw.Expr) else nw.lit(each, nw.Float64) for each in scores]
+            columns |= {f"score_{k}": score for k, score in enumerate(scores)}
+        if roles.predicted and self.options.threshold is None:
+            columns["predicted"] = lookup(
+                source.column(roles.predicted), cells["predicted"], template.predicted, -1
+            )
+        elif template.threshold is not None:
+            columns["predicted"] = (scores[1] >= template.threshold).cast(nw.Int32)
+        elif template.predicted is not None:
+            columns["predicted"] = census.first_largest(scores)
+        return columns
+
+    def _draw(self) -> None:
+        """One pass gives three nested samples, told apart by each row's `chance`."""
+        template, rows = self.template, self.census.cells["rows"].to_numpy(float)
+        even = min(1.0, EVEN_ROWS / self.census.rows)
+        for_errors, rates, rate = even, np.array([even]), nw.lit(even)
+        if template.labels is not None:
+            wrong = (
+                np.zeros(len(rows), dtype=int) if template.predicted is None else template.loss().astype(int)
+            )
+            sizes = np.bincount(2 * template.truth + wrong, rows, 2 * len(template.classes))
+            for_errors = float(np.clip(ERROR_ROWS / max(rows @ wrong, 1), even, 1))
+            rates = np.maximum(
+                RARE_ROWS / np.count_nonzero(sizes) / sizes.clip(1),
+                [even, for_errors] * len(template.classes),
+            ).clip(max=1)
+            mistaken = (
+                0 if template.predicted is None else (nw.col("predicted") != nw.col("truth")).cast(nw.Int32)
+            )
+            rate = lookup(2 * nw.col("truth") + mistaken, range(len(rates)), rates, 0.0)
+        drawn = self.source.collect(
+            self.frame.with_columns(rate=rate).filter(nw.col("chance") < nw.col("rate"))
+        )
+        drawn = drawn.sort_values("chance", ignore_index=True)
+        sample, chance = self._sample(drawn), drawn["chance"].to_numpy()
+        weight = (1 if sample.weight is None else sample.weight) / drawn["rate"].to_numpy()
+        failed = sample.loss() > 0 if sample.predicted is not None else False
+        self.searched = sample.take(np.flatnonzero(chance < np.where(failed, for_errors, even)))
+        self.even, self.enriched = (
+            View(each, reduce.of_sample(each, self.options.seed, self.options.costs))
+            for each in (
+                sample.take(np.flatnonzero(chance < even)),
+                replace(sample, weight=weight / weight.mean()),
+            )
+        )
+
+    def _sample(self, rows: pd.DataFrame, kinds: dict[str, ColumnKind] | None = None) -> Sample:
+        table, roles, template = self.source.named(rows), self.roles, self.template
+        unread = set(roles.groups) - set(self.model_columns)
+        shown = table[[name for name in roles.features if name in table and name not in unread]]
+        known: dict[str, ColumnKind] = kinds or ({roles.row_id: "identifier"} if roles.row_id else {})
+        position = rows["position"].to_numpy() if "position" in rows else np.full(len(rows), -1)
+        kind = float if template.labels is None else int
+        return replace(
+            template,
+            truth=rows["truth"].to_numpy(kind),
+            predicted=rows["predicted"].to_numpy(kind) if "predicted" in rows else None,
+            scores=rows[[f"score_{k}" for k in range(len(self.scores))]].to_numpy(float)
+            if self.scores
+            else None,
+            weight=rows["weight"].to_numpy() / self.mean_weight if "weight" in rows else None,
+            position=position,
+            index=pd.Index(position),
+            features=Features.of(shown, self.model_columns, known),
+            groups=table[[name for name in roles.groups if name in table]],
+            row_id=table.get(roles.row_id),
+            without_truth=self.census.without_truth,
+        )
+
+    @property
+    def unmeasurable(self) -> list[str]:
+        kinds = Describer.of(self.searched, [], None).kinds
+        return [name for name, kind in kinds.items() if not rules.can_measure(self.source, name, kind)]
+
+    def _aggregate(
+        self,
+        keys: dict[str, nw.Expr],
+        sums: dict[str, nw.Expr],
+        span: nw.Expr | None = None,
+        frame: Any = None,
+    ) -> pd.DataFrame:
+        """The rows and the weighted sums for each value of the keys, and the `low` and `high` of `span`."""
+        if self.roles.weight:
+            weight = nw.col("weight")
+            sums = {name: value * weight for name, value in sums.items()} | {
+                "weight": weight,
+                "weight_squared": weight * weight,
+            }
+        ends = [] if span is None else [nw.col("span").min().alias("low"), nw.col("span").max().alias("high")]
+        query = (self.frame if frame is None else frame).select(
+            **keys, **sums, **({} if span is None else {"span": span})
+        )
+        query = query.group_by(*keys).agg(
+            nw.len().alias("rows"), *(nw.col(name).sum() for name in sums), *ends
+        )
+        return self.source.collect(query).sort_values(list(keys), ignore_index=True)
+
+    def _cell_keys(self, *, blocks: bool) -> dict[str, nw.Expr]:
+        keys = {
+            name: nw.col(name)
+            for name in ("truth", "predicted")
+            if self.template.labels and getattr(self.template, name) is not None
+        }
+        count = int(np.clip(BLOCKED_CELLS // len(self.census.cells), 16, BLOCKS))
+        return keys | ({"block": (nw.col("chance") * count).floor()} if blocks else {})
+
+    def _terms(self) -> dict[str, nw.Expr]:
+        truth, template = nw.col("truth"), self.template
+        if template.labels is None:
+            return losses.regression_terms(truth, nw.col("predicted"), self._mean, ON_ENGINE)
+        if not template.probabilities:
+            return {}
+        of_truth = nw.coalesce([nw.when(truth == k).then(score) for k, score in enumerate(self.scores)])
+        miss = truth - ON_ENGINE.clip(self.scores[1], 0.0, 1.0) if template.task == "binary" else None
+        return losses.probability_terms(of_truth, miss, ON_ENGINE)
+
+    @property
+    def _mean(self) -> float:
+        return float(self.census.cells["weighted_truth"].sum() / self.census.cells["weight"].sum())
+
+    def _totals(self, table: pd.DataFrame, terms: Sequence[str], prefix: str = "") -> Totals:
+        truth, predicted = (
+            table[name].to_numpy(int) if name in table else None for name in ("truth", "predicted")
+        )
+        sums = {
+            name: table.get(prefix + name, table[name]).to_numpy(float) / self.mean_weight for name in terms
+        }
+        cells = Cells(
+            bins.entries_of(table, self.mean_weight),
+            len(self.template.classes),
+            truth,
+            predicted,
+            sums,
+            stratum=truth,
+        )
+        if "stratum" in table:
+            cells = replace(
+                cells,
+                stratum=table["stratum"].to_numpy(int),
+                span=(table["low"].to_numpy(), table["high"].to_numpy()),
+            )
+        return Totals(cells, self.options.seed, costs=self.options.costs)
+
+    def count(self, found: Sequence[list[Condition]], describer: Describer) -> Counted:
+        terms, truth = self._terms(), nw.col("truth")
+        keys = self._cell_keys(blocks=bool(terms)) | {
+            f"rule{place}": rules.meets(self.source, rule) for place, rule in enumerate(found)
+        }
+        baseline = None
+        if self.template.labels is not None:
+            table = self._aggregate(keys, terms)
+            rankings, bound = self._rankings()
+            totals = replace(
+                self._totals(table, list(terms)), rankings=rankings, has_scores=bool(self.scores)
+            )
+        else:
+            keys["stratum"] = _steps_above(truth, reduce.stratum_cuts(self.even.sample.truth))
+            of_mean = losses.regression_terms(truth, self._mean, self._mean, ON_ENGINE)
+            table = self._aggregate(
+                keys, terms | {f"mean_{name}": of_mean[name] for name in ("absolute", "relative")}, truth
+            )
+            totals, bound = (
+                replace(self._totals(table, list(terms)), absolute_errors=self._absolute_errors(nw.col("predicted"))),
+                None,
+            )
+            baseline = self._totals(table.assign(mean_squared=table["deviation"]), list(terms), prefix="mean_")
+            baseline = replace(baseline, absolute_errors=self._absolute_errors(self._mean))
+        inside = [table[f"rule{place}"].to_numpy(bool) for place in range(len(found))]
+        scale = Scale(self.source.engine, self.enriched.sample.rows, bound)
+        return Counted(totals, inside, [self._split(name) for name in self.roles.groups], baseline, scale)
+
+    def _absolute_errors(self, predicted: nw.Expr | float) -> tuple[np.ndarray, Entries]:
+        error = (nw.col("truth") - predicted).abs()
+        table = self._aggregate({"bin": ((error + 1e-300).log() / bins.ERROR_RESOLUTION).floor()}, {}, error)
+        middle = ((table["low"] + table["high"]) / 2).to_numpy()
+        return np.append(middle[:-1], table["high"].iloc[-1]), bins.entries_of(table, self.mean_weight)
+
+    def _rankings(self) -> tuple[dict[int, Ranking], float | None]:
+        if not self.scores:
+            return {}, None
+        classes, probabilities = (
+            [1] if self.template.task == "binary" else np.unique(self.template.truth).tolist(),
+            self.template.probabilities,
+        )
+        frame, score, of = self.frame, self.scores[1], nw.lit(1)
+        if self.template.task != "binary":
+            names = [f"score_{k}" for k in classes]
+            frame = frame.unpivot(names, index=["truth", *(["weight"] if self.roles.weight else [])])
+            score, of = nw.col("value"), lookup(nw.col("variable"), names, classes, -1)
+        fineness = bins.bins_per_unit(list(self.enriched.totals.rankings.values()), probabilities)
+        # A sample can miss where scores crowd. The bins themselves then say so, and one finer pass mends it.
+        for _ in range(2):
+            keys = {
+                "of": of,
+                "bin": (bins.stretched(score, probabilities, ON_ENGINE) * fineness).floor(),
+                "positive": nw.col("truth") == of,
+            }
+            table = self._aggregate(keys, {}, score, frame)
+            each = {k: bins.ranking_of(table[table["of"] == k], self.mean_weight) for k in classes}
+            bound = float(np.mean([error for _, error in each.values()]))
+            if bound < bins.AUC_ERROR:
+                break
+            fineness *= min(4 * bound / bins.AUC_ERROR, bins.MOST_BINS / len(table))
+        return {k: ranking for k, (ranking, _) in each.items()}, bound
+
+    def _split(self, name: str) -> Split:
+        seen, key = self.enriched.sample.groups[name], self.source.column(name)
+        frame, span, unlisted = self.frame, None, 0
+        if (cuts := groups.range_cuts(seen)) is not None:
+            span = nw.when(~census.is_missing(self.source, name)).then(number(self.source, name))
+            key = _steps_above(span, cuts)
+        elif seen.nunique() > COUNTED_GROUPS:
+            frame = frame.filter(
+                key.is_in(seen.value_counts().index[:COUNTED_GROUPS].tolist()) | key.is_null()
+            )
+            unlisted = seen.nunique() - COUNTED_GROUPS
+        terms = {} if self.template.labels else self._terms()
+        table = self._aggregate({"group": key, **self._cell_keys(blocks=bool(terms))}, terms, span, frame)
+        column = (
+            table["group"]
+            if cuts is None
+            else groups.named_ranges(table["group"], table["low"], table["high"])
+        )
+        split = groups.split(name, column.astype(object), self._totals(table, list(terms)))
+        return split._replace(more=split.more + unlisted)
+
+    def worst(self, important: Sequence[str]) -> list[WorstCase]:
+        sample, truth, predicted = self.enriched.sample, nw.col("truth"), nw.col("predicted")
+        if sample.predicted is None:
+            return []
+        harm = (predicted - truth).abs() if sample.labels is None else 1 - nw.col("chance")
+        if self.scores:
+            harm = nw.max_horizontal([nw.when(truth != k).then(score) for k, score in enumerate(self.scores)])
+        features = sample.features
+        names = [
+            *worst.shown_columns(features, important),
+            *features.named("identifier"),
+            *filter(None, [self.roles.row_id]),
+        ]
+        needed = {f"c{self.source.names.index(name)}" for name in names} | {
+            "truth",
+            "predicted",
+            "position",
+            "chance",
+        }
+        kept = [name for name in self.frame.collect_schema() if name in needed or name.startswith("score_")]
+        query = self.frame.filter(predicted != truth).select(*kept, harm=harm)
+        order = ["harm", "position" if "position" in kept else "chance"]
+        rows = self.source.collect(query.sort(order, descending=[True, False]).head(worst.CASES))
+        return worst.worst_cases(self._sample(rows, features.kinds), important) if len(rows) else []
+
+
+def _steps_above(value: nw.Expr, cuts: np.ndarray) -> nw.Expr:
+    return fold(operator.add, [(value > cut).cast(nw.Int32) for cut in cuts.tolist()])
