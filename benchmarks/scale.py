@@ -26,7 +26,9 @@ def write(rows):
 
 def read_once(file):
     relation = duckdb.read_parquet(str(file))
-    every_column = ", ".join(f"sum(length({name}))" if name == "region" else f"sum({name})" for name in relation.columns)
+    every_column = ", ".join(
+        f"sum(length({name}))" if name == "region" else f"sum({name})" for name in relation.columns
+    )
     began = time.perf_counter()
     relation.aggregate(every_column).fetchall()
     return time.perf_counter() - began
@@ -41,10 +43,30 @@ def main():
     for rows in (10_000, most // 10, most):
         file = write(rows)
         reading = min(read_once(file) for _ in range(3))
-        command = [sys.executable, "-m", "reportgen", "evaluate", file, "--target", "target", "--score", "score", "-o", "scale.html"]
+        command = [
+            sys.executable,
+            "-m",
+            "reportgen",
+            "evaluate",
+            file,
+            "--target",
+            "target",
+            "--score",
+            "score",
+            "-o",
+            "scale.html",
+        ]
         seconds, megabytes = min(measure(command) for _ in range(2))
         small = small or seconds
-        table.append([f"{rows:,}", f"{seconds:.1f} s", f"{megabytes:.0f} MB", f"{reading:.2f} s", f"{(seconds - small) / reading:.1f}"])
+        table.append(
+            [
+                f"{rows:,}",
+                f"{seconds:.1f} s",
+                f"{megabytes:.0f} MB",
+                f"{reading:.2f} s",
+                f"{(seconds - small) / reading:.1f}",
+            ]
+        )
     print_table(["rows", "report", "memory", "DuckDB reads it once", "reads beyond the small report"], table)
 
 

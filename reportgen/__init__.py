@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from reportgen.errors import InputError
+from reportgen.isolation import rare_sweeps
 
 if TYPE_CHECKING:
     from reportgen.api import evaluate, evaluate_counts, evaluate_predictions
@@ -26,7 +27,9 @@ _HOMES = {name: "api" if name.startswith("evaluate") else "report" for name in _
 def __getattr__(name: str) -> Any:
     # Loaded on first use, so that `reportgen --help` does not wait for the libraries.
     if name in _HOMES:
-        return getattr(import_module(f"reportgen.{_HOMES[name]}"), name)
+        with rare_sweeps():
+            globals()[name] = getattr(import_module(f"reportgen.{_HOMES[name]}"), name)
+        return globals()[name]
     raise AttributeError(f"module 'reportgen' has no attribute {name!r}")
 
 

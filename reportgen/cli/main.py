@@ -1,5 +1,6 @@
 """The command's entry point: arguments in, exit status out."""
 
+import gc
 import io
 import sys
 import traceback
@@ -7,6 +8,7 @@ from typing import NoReturn
 
 from reportgen.cli import parser, settings
 from reportgen.errors import InputError
+from reportgen.isolation import rare_sweeps
 
 BAD_INPUT, BUG, INTERRUPTED = 2, 3, 130
 
@@ -35,4 +37,7 @@ def main(arguments: list[str] | None = None) -> int:
 
 
 def run() -> NoReturn:
-    sys.exit(main())
+    with rare_sweeps():
+        status = main()
+        gc.freeze()  # Spares the interpreter a last sweep through every library's objects.
+    sys.exit(status)

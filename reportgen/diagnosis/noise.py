@@ -35,14 +35,17 @@ def label_floor(truth: np.ndarray, output: np.ndarray) -> float | None:
     )
 
     floor = np.array([0, 0.01, 0.02, 0.03, *np.arange(0.04, 0.42, 0.015)])[:, None, None, None]
-    slope = np.geomspace(0.1, 30, 26)[:, None, None]
+    slope = np.geomspace(0.1, 20, 20)[:, None, None]
     centre = np.concatenate([-np.geomspace(30, 3.2, 10), np.linspace(-3, 3, 61), np.geomspace(3.2, 30, 10)])[
         :, None
     ]
     curve = (0.5 + np.tanh(slope * (z - centre) / 2) / 2).astype(np.float32)
-    chance = (floor + (1 - (1 + binary) * floor) * curve).clip(1e-6, 1 - 1e-6).astype(np.float32)
-    fit = (np.log(chance) @ events + np.log1p(-chance) @ (rows - events)).max(axis=(1, 2))
-    level = float(floor.ravel()[fit.argmax()])
+    floor = floor.astype(np.float32)
+    chance = (floor + (1 - (1 + binary) * floor) * curve).clip(1e-6, 1 - 1e-6)
+    fit = (np.log(chance) @ np.float32(events) + np.log(1 - chance) @ np.float32(rows - events)).max(
+        axis=(1, 2)
+    )
+    level = round(float(floor.ravel()[fit.argmax()]), 3)
     errors = np.minimum(events, rows - events).sum() if binary else events.sum()
     if level < max(SMALLEST_FLOOR, SMALLEST_SHARE * errors / len(truth)) or fit.max() - fit[0] < SURE:
         return None

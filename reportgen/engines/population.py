@@ -225,10 +225,15 @@ class Reduced:
                 keys, terms | {f"mean_{name}": of_mean[name] for name in ("absolute", "relative")}, truth
             )
             totals, bound = (
-                replace(self._totals(table, list(terms)), absolute_errors=self._absolute_errors(nw.col("predicted"))),
+                replace(
+                    self._totals(table, list(terms)),
+                    absolute_errors=self._absolute_errors(nw.col("predicted")),
+                ),
                 None,
             )
-            baseline = self._totals(table.assign(mean_squared=table["deviation"]), list(terms), prefix="mean_")
+            baseline = self._totals(
+                table.assign(mean_squared=table["deviation"]), list(terms), prefix="mean_"
+            )
             baseline = replace(baseline, absolute_errors=self._absolute_errors(self._mean))
         inside = [table[f"rule{place}"].to_numpy(bool) for place in range(len(found))]
         scale = Scale(self.source.engine, self.enriched.sample.rows, bound)

@@ -62,10 +62,16 @@ class Picker:
         chosen = self.rng.integers(starts, ends)
         if not tilted and not np.ptp(self.share):
             # Alike strata may lend each other rows, which leaves more room to balance.
-            weights, starts, ends = np.full(len(chosen), 1 / len(chosen)), (starts - LENT).clip(0), ends + LENT
+            weights, starts, ends = (
+                np.full(len(chosen), 1 / len(chosen)),
+                (starts - LENT).clip(0),
+                ends + LENT,
+            )
         return Picked(self.pool[self._balanced(chosen, weights, starts, ends)], weights)
 
-    def _balanced(self, chosen: np.ndarray, weights: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    def _balanced(
+        self, chosen: np.ndarray, weights: np.ndarray, starts: np.ndarray, ends: np.ndarray
+    ) -> np.ndarray:
         excess = (weights @ self.traits[chosen]).astype(np.float32)
         taken = np.zeros(len(self.pool), dtype=np.float32)
         taken[chosen] = np.inf

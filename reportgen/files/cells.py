@@ -1,7 +1,7 @@
 """Reads numbers, dates and truth values out of text, as people and spreadsheets write them."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import pandas as pd
 import pyarrow as pa
@@ -53,7 +53,7 @@ class Numbers:
     marks: str
     differs: bool = False
     """Whether the two marks would give different numbers."""
-    ready: pa.ChunkedArray | None = field(default=None)
+    ready: pd.Series | None = None
 
     @classmethod
     def of(cls, raw: pa.ChunkedArray) -> "Numbers | None":
@@ -86,17 +86,17 @@ class Numbers:
         if seen is None or seen.differs or "." not in seen.marks:
             return None
         whole = seen.marks != "."
-        text = blanked(raw, ())
+        text = raw if pc.min(pc.binary_length(raw)).as_py() else blanked(raw, ())
         try:
             numbers = text.cast(pa.int64() if whole else pa.float64())
         except pa.ArrowInvalid:
             return None
         padded = whole and _any(pc.and_(pc.starts_with(text, "0"), pc.greater(pc.binary_length(text), 1)))
-        return None if padded else cls(text, seen.marks, ready=numbers)
+        return None if padded else cls(glance, seen.marks, ready=numbers.to_pandas())
 
     def read(self, mark: str) -> pd.Series:
         if self.ready is not None:
-            return self.ready.to_pandas()
+            return self.ready
         mark = mark if mark in self.marks else self.marks
         text = pc.replace_substring(
             pc.replace_substring(self.text, "," if mark == "." else ".", ""), ",", "."

@@ -21,7 +21,7 @@ from reportgen.errors import InputError
 from reportgen.files import headers
 
 SEPARATORS = ",;\t|"
-OPENING_CHARACTERS = 2_000_000
+OPENING_CHARACTERS = 1_000_000
 
 
 def _only_member(path: Path) -> IO[bytes]:
@@ -44,13 +44,11 @@ COMPRESSIONS: dict[str, Callable[[Path], Any]] = {
 
 
 def read_text(path: Path, encoding: str | None) -> str:
-    chunks, size = [], 0
+    unpacked = io.BytesIO()
     with COMPRESSIONS.get(path.suffix.lower(), lambda plain: plain.open("rb"))(path) as file:
-        while chunk := file.read(1 << 26):
-            chunks.append(chunk)
-            size += len(chunk)
-            limits.check(f"bytes in {path}", size, limits.TEXT_FILE_BYTES, "Save it as Parquet.")
-    content = b"".join(chunks)
+        while unpacked.write(file.read(1 << 22)):
+            limits.check(f"bytes in {path}", unpacked.tell(), limits.TEXT_FILE_BYTES, "Save it as Parquet.")
+    content = unpacked.getvalue()
     if encoding:
         return content.decode(encoding).removeprefix("\ufeff")
     text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
@@ -67,7 +65,7 @@ def read(
     """The table below the header, and its separator."""
     text = read_text(path, encoding)
     opening = text[:OPENING_CHARACTERS]
-    csv.field_size_limit(max(csv.field_size_limit(), OPENING_CHARACTERS))
+    csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.TEXT_CHARACTERS))
     grids = {
         each: list(islice(_reader(io.StringIO(opening, newline=""), each), headers.SEARCHED_ROWS))
         for each in separator or SEPARATORS
@@ -75,11 +73,11 @@ def read(
     separator, row = headers.find(grids, named, str(path))
     lines = io.StringIO(opening, newline="")
     header = list(islice(_reader(lines, separator), row + 1))[-1]
-    body = text[lines.tell() :]
+    text = text[lines.tell() :]
     try:
-        cells = _rectangle(body, separator, len(header))
+        cells = _rectangle(text, separator, len(header))
     except pa.ArrowInvalid:
-        cells = _ragged(body, separator, len(header), path, opening.count("\n", 0, lines.tell()))
+        cells = _ragged(text, separator, len(header), path, opening.count("\n", 0, lines.tell()))
     return cells.set_axis(header, axis=1), separator
 
 

@@ -48,7 +48,9 @@ def read(files: Sequence[Path], reading: Reading) -> pd.DataFrame:
     table = parts[0][0] if len(parts) == 1 else pd.concat([table for table, _ in parts], ignore_index=True)
     if table.empty:
         raise InputError(f"{files[0]} has a header and no rows.")
-    return tidying.tidy(table, reading, parts[0][1], typed=kind_of(files[0]) == ".parquet")
+    table, parts = tidying.tidy(table, reading, parts[0][1], typed=kind_of(files[0]) == ".parquet"), []
+    pa.default_memory_pool().release_unused()  # The cells as text took more room than the table does.
+    return table
 
 
 def _untidy(path: Path, reading: Reading) -> tuple[pd.DataFrame, str | None]:

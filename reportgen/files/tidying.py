@@ -1,6 +1,7 @@
 """Gives each column of a file its type, and each category one spelling: for a model, the one it was trained on."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -29,9 +30,9 @@ def tidy(table: pd.DataFrame, reading: "Reading", separator: str | None, *, type
     wordy = {
         name for name, known in reading.categories.items() if any(isinstance(value, str) for value in known)
     }
-    numbers = {
-        name: found for name, text in texts.items() if name not in wordy and (found := Numbers.of(text))
-    }
+    with ThreadPoolExecutor(pa.cpu_count()) as threads:  # Arrow parses without the interpreter's lock.
+        parsed = {name: threads.submit(Numbers.of, text) for name, text in texts.items() if name not in wordy}
+    numbers = {name: found for name, job in parsed.items() if (found := job.result())}
     mark = cells.decimal_mark(numbers, reading.decimal, separator)
     usual_dates = "dmy" if mark == "," else None
 
@@ -52,7 +53,7 @@ def tidy(table: pd.DataFrame, reading: "Reading", separator: str | None, *, type
             missing = [word for word in MISSING_WORDS if name not in reading.labels or word not in answers]
             column = _words(name, column, reading, usual_dates, missing)
         columns[name] = column
-    return pd.DataFrame(columns)
+    return pd.DataFrame(columns, copy=False)
 
 
 def _as_text(column: pd.Series) -> pa.ChunkedArray | None:
@@ -90,7 +91,7 @@ def _recoded(codes: np.ndarray, values: Sequence[Any]) -> pd.Series:
     distinct = pd.Series(
         [np.nan if value is None else value for value in values] + [np.nan] * bool((codes < 0).any())
     )
-    return distinct.take(codes).reset_index(drop=True)
+    return pd.Series(distinct.array.take(codes), dtype=distinct.dtype, copy=False)
 
 
 def as_trained(column: pd.Series, known: Sequence[Any]) -> pd.Series:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 _WRAPPED = ("best_estimator_", "regressor_", "estimator_")
+_LIKELIEST = ("RandomForestClassifier", "ExtraTreesClassifier", "DecisionTreeClassifier", "BaggingClassifier")
 _ENSEMBLES = ("estimators_", "estimators_samples_")
 
 
@@ -80,6 +81,13 @@ def is_regressor(model: Any) -> bool | None:
         return False
     kinds = {base.__name__ for layer in layers(model) for base in type(layer).__mro__}
     return True if kinds & {"RegressorMixin", "CatBoostRegressor"} else None
+
+
+def predicts_its_likeliest_class(model: Any) -> bool:
+    """By these very classes, and no subclass or wrapper, `predict` is the largest of `predict_proba`."""
+    *outer, last = (type(layer) for layer in layers(model))
+    plain = all(kind.__name__ in ("Pipeline", "GridSearchCV", "RandomizedSearchCV") for kind in outer)
+    return plain and last.__module__.startswith("sklearn.") and last.__name__ in _LIKELIEST
 
 
 def thresholds(model: Any) -> list[float]:

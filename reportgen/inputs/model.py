@@ -172,7 +172,9 @@ def ask(model: Model, rows: Rows, options: Options) -> tuple[Model, Answers]:
             method != "predict_proba",
         )
 
-    if hasattr(estimator, "predict") or callable(estimator):
+    if answers.scores is not None and estimators.predicts_its_likeliest_class(estimator):
+        answers.predicted = pd.Series(estimator.classes_[answers.scores.to_numpy().argmax(axis=1)])
+    elif hasattr(estimator, "predict") or callable(estimator):
         output = model.call("predict", model.data)
         if method is None and not as_regression and _are_scores(output, rows.truth.iloc[rows.kept], options):
             method, answers.scores, answers.regression = "predict", pd.DataFrame(output), False

@@ -8,13 +8,15 @@ from reportgen.inputs.sample import Sample
 from reportgen.metrics import losses
 from reportgen.metrics.tables import Cells, Entries, Ranking, Totals
 
-BLOCKS = 1000
+BLOCKS = 600
 STRATA = 10
 
 
 def entries_of(sample: Sample, seed: int) -> Entries:
     unit = np.arange(sample.rows) if sample.cluster is None else sample.cluster
-    block = (np.random.default_rng(seed).permutation(int(unit.max()) + 1) % BLOCKS)[unit]
+    block = np.random.default_rng(seed).permutation((np.arange(unit.max() + 1) % BLOCKS).astype(np.int32))[
+        unit
+    ]
     ones = np.ones(sample.rows)
     if sample.weight is None:
         return Entries(ones, ones, ones, block, sample.cluster is not None)

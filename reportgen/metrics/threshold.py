@@ -25,8 +25,8 @@ def study(sample: Sample, totals: Totals, requirements: Sequence[Requirement]) -
         return None
     score, entries = sample.scores[:, 1], totals.cells.entries
     candidates = _candidates(score, sample.truth == 1, sample.probabilities)
-    fold = _folds(sample, entries.block)
-    level = np.searchsorted(candidates, score, side="right")
+    fold, ranking = _folds(sample, entries.block), totals.rankings[1]
+    level = np.searchsorted(candidates, ranking.levels, side="right")[ranking.level]
     shape = (FOLDS, len(candidates) + 1, 2)
     cell = np.ravel_multi_index((fold, level, sample.truth), shape)
     counts = np.bincount(cell, entries.weight, int(np.prod(shape))).reshape(shape)
@@ -59,9 +59,8 @@ def study(sample: Sample, totals: Totals, requirements: Sequence[Requirement]) -
 def _candidates(score: np.ndarray, positive: np.ndarray, probabilities: bool) -> np.ndarray:
     """Short numbers that split the scores of both classes finely, whatever their balance."""
     shares = np.linspace(0, 1, CANDIDATES)
-    marks = np.concatenate(
-        [np.quantile(score[side], shares, method="lower") for side in (positive, ~positive)]
-    )
+    sides = [np.sort(score[side]) for side in (positive, ~positive)]
+    marks = np.concatenate([side[(shares * (len(side) - 1)).astype(int)] for side in sides])
     marks = np.unique(np.concatenate([marks, np.linspace(0, 1, 51)]) if probabilities else marks)
     if len(marks) == 1:
         return marks

@@ -20,9 +20,9 @@ def severity(sample: Sample) -> np.ndarray:
     loss = np.zeros(sample.rows) if sample.predicted is None else sample.loss()
     if sample.scores is None:
         return loss
-    against = np.where(sample.truth[:, None] == np.arange(len(sample.classes)), -np.inf, sample.scores).max(
-        axis=1
-    )
+    against = np.full(sample.rows, -np.inf)
+    for k, score in enumerate(sample.scores.T):
+        np.maximum(against, score, out=against, where=sample.truth != k)
     return 2 * loss + (against - against.min()) / (np.ptp(against) or 1)
 
 

@@ -4,15 +4,18 @@ import base64
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import jinja2
+from jinja2.bccache import Bucket
 from jinja2.nodes import EvalContext
 from markupsafe import Markup
 
+from reportgen import __version__
 from reportgen.errors import InputError
 from reportgen.render.language import printable
 
@@ -41,7 +44,18 @@ def render(name: str, context: Mapping[str, Any], folder: Folder = None) -> str:
 
 @cache
 def _own_environment() -> jinja2.Environment:
-    return _environment()
+    environment = _environment()
+    with suppress(OSError, RuntimeError):  # Where there is no temporary folder to keep them in.
+        environment.bytecode_cache = _CompiledTemplates(pattern=f"reportgen-{__version__}-%s")
+    return environment
+
+
+class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
+    """Compiling the templates takes longer than drawing the figures, so it is done once per machine."""
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
 
 
 def _environment(*first: jinja2.BaseLoader) -> jinja2.Environment:
@@ -73,6 +87,7 @@ def _breakable(context: EvalContext, value: Any) -> Any:
     )
 
 
+@cache
 def _font(name: str) -> Markup:
     content = (files("reportgen.templates") / "fonts" / f"{name}.woff").read_bytes()
     return Markup("data:font/woff;base64," + base64.b64encode(content).decode())

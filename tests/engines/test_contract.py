@@ -121,7 +121,9 @@ def test_the_same_results(engine, task, weight):
                 < 1.4
             ), name
         trivial = expected["baseline"][name]["value"] or 0
-        assert (found["baseline"][name]["value"] or 0) == pytest.approx(trivial, rel=2e-4 if name == "median_ae" else 1e-9), name
+        assert (found["baseline"][name]["value"] or 0) == pytest.approx(
+            trivial, rel=2e-4 if name == "median_ae" else 1e-9
+        ), name
 
     def by_group(document):
         return {

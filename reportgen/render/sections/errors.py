@@ -86,7 +86,10 @@ def _segments(voice: Voice) -> dict[str, Any]:
             text.append(t(power, detectable=search.detectable, overall=search.overall))
     if search.left_out:
         text.append(
-            t("errors.segments.left_out", columns=t.listing(t.quoted(voice.column(name)) for name in search.left_out[:LEFT_OUT]))
+            t(
+                "errors.segments.left_out",
+                columns=t.listing(t.quoted(voice.column(name)) for name in search.left_out[:LEFT_OUT]),
+            )
         )
 
     def level(value: float | None) -> str:
