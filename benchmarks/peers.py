@@ -11,7 +11,6 @@ import os
 import shutil
 import subprocess
 import sys
-import time
 from pathlib import Path
 from statistics import median
 
@@ -90,17 +89,28 @@ def python_of(tool):
     return folder / "bin" / "python"
 
 
+# A child's peak memory starts from its parent's, so a small process in between does the measuring.
+STOPWATCH = """
+import os, subprocess, sys, time
+began = time.perf_counter()
+_, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stdout=sys.stderr).pid, 0)
+print(os.waitstatus_to_exitcode(status), time.perf_counter() - began, usage.ru_maxrss / 1024)
+"""
+
+
 def measure(command):
     """Seconds, and peak megabytes."""
-    began = time.perf_counter()
-    with (WORK / "last.log").open("w") as log:
-        process = subprocess.Popen(
-            [str(part) for part in command], cwd=WORK, env=ENVIRONMENT, stdout=log, stderr=log
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-    if os.waitstatus_to_exitcode(status) not in ((0, 1) if "--require" in command else (0,)):
-        sys.exit(f"{command} failed:\n{(WORK / 'last.log').read_text()[-3000:]}")
-    return time.perf_counter() - began, usage.ru_maxrss / 1024
+    run = subprocess.run(
+        [sys.executable, "-c", STOPWATCH, *map(str, command)],
+        cwd=WORK,
+        env=ENVIRONMENT,
+        capture_output=True,
+        text=True,
+    )
+    status, seconds, megabytes = map(float, run.stdout.split())
+    if status not in ((0, 1) if "--require" in command else (0,)):
+        sys.exit(f"{command} failed:\n{run.stderr[-3000:]}")
+    return seconds, megabytes
 
 
 def ours(job, workload, suffix="html"):

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from reportgen import provenance
 from reportgen.comparison.rows import Scored
@@ -30,6 +31,9 @@ from reportgen.results.segments import SegmentSearch
 from reportgen.segments import groups, measuring, restating, search, traits
 from reportgen.segments.conditions import Describer
 from reportgen.segments.population import InMemory, Population
+
+# An engine's threads add up in any order, which changes the last digits of a sum from run to run.
+ENGINE_DIGITS = 10
 
 
 class Outcome(NamedTuple):
@@ -99,6 +103,8 @@ def of_population(
             sample, model, training, options.seed, explained.explanation.method, counted.scale
         ),
     )
+    if counted.scale:
+        results = replace(codec.rounded(results, ENGINE_DIGITS), worst=results.worst)
     return Outcome(_as_stored(results if options.cases else results.without_rows()), None, explained.values)
 
 

@@ -13,7 +13,7 @@ from reportgen.metrics.tables import Entries, Ranking
 ON_ENGINE = SimpleNamespace(
     abs=lambda x: x.abs(),
     log=lambda x: x.log(),
-    clip=lambda x, low, high: nw.when(x < low).then(low).otherwise(nw.when(x > high).then(high).otherwise(x)),
+    clip=lambda x, low, high: nw.min_horizontal(nw.max_horizontal(x, nw.lit(low)), nw.lit(high)),
     where=lambda condition, yes, no: nw.when(condition).then(yes).otherwise(no),
 )
 AUC_ERROR = 1e-4

@@ -45,6 +45,9 @@ class Reduced:
             **self._standard_columns()
         )
         self.scores = [nw.col(f"score_{k}") for k in range(len(self.template.classes) * bool(roles.scores))]
+        if self.template.probabilities:
+            own = [nw.when(nw.col("truth") == k).then(score) for k, score in enumerate(self.scores)]
+            self.frame = self.frame.with_columns(of_truth=nw.coalesce(own))
         self.model_columns = tuple(model_columns)
         self._draw()
 
@@ -94,7 +97,9 @@ class Reduced:
             )
             rate = lookup(2 * nw.col("truth") + mistaken, range(len(rates)), rates, 0.0)
         drawn = self.source.collect(
-            self.frame.with_columns(rate=rate).filter(nw.col("chance") < nw.col("rate"))
+            self.frame.filter(nw.col("chance") < float(rates.max()))
+            .with_columns(rate=rate)
+            .filter(nw.col("chance") < nw.col("rate"))
         )
         drawn = drawn.sort_values("chance", ignore_index=True)
         sample, chance = self._sample(drawn), drawn["chance"].to_numpy()
@@ -167,7 +172,7 @@ class Reduced:
             if self.template.labels and getattr(self.template, name) is not None
         }
         count = int(np.clip(BLOCKED_CELLS // len(self.census.cells), 16, BLOCKS))
-        return keys | ({"block": (nw.col("chance") * count).floor()} if blocks else {})
+        return keys | ({"block": (nw.col("chance") * count).floor().cast(nw.Int16)} if blocks else {})
 
     def _terms(self) -> dict[str, nw.Expr]:
         truth, template = nw.col("truth"), self.template
@@ -175,9 +180,8 @@ class Reduced:
             return losses.regression_terms(truth, nw.col("predicted"), self._mean, ON_ENGINE)
         if not template.probabilities:
             return {}
-        of_truth = nw.coalesce([nw.when(truth == k).then(score) for k, score in enumerate(self.scores)])
         miss = truth - ON_ENGINE.clip(self.scores[1], 0.0, 1.0) if template.task == "binary" else None
-        return losses.probability_terms(of_truth, miss, ON_ENGINE)
+        return losses.probability_terms(nw.col("of_truth"), miss, ON_ENGINE)
 
     @property
     def _mean(self) -> float:
@@ -209,7 +213,14 @@ class Reduced:
     def count(self, found: Sequence[list[Condition]], describer: Describer) -> Counted:
         terms, truth = self._terms(), nw.col("truth")
         keys = self._cell_keys(blocks=bool(terms)) | {
-            f"rule{place}": rules.meets(self.source, rule) for place, rule in enumerate(found)
+            "rules": fold(
+                operator.add,
+                [
+                    rules.meets(self.source, rule).cast(nw.Int16) * 2**place
+                    for place, rule in enumerate(found)
+                ],
+                nw.lit(0),
+            )
         }
         baseline = None
         if self.template.labels is not None:
@@ -235,7 +246,7 @@ class Reduced:
                 table.assign(mean_squared=table["deviation"]), list(terms), prefix="mean_"
             )
             baseline = replace(baseline, absolute_errors=self._absolute_errors(self._mean))
-        inside = [table[f"rule{place}"].to_numpy(bool) for place in range(len(found))]
+        inside = [table["rules"].to_numpy(int) >> place & 1 == 1 for place in range(len(found))]
         scale = Scale(self.source.engine, self.enriched.sample.rows, bound)
         return Counted(totals, inside, [self._split(name) for name in self.roles.groups], baseline, scale)
 

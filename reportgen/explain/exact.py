@@ -23,6 +23,8 @@ class Exact:
     method: str
     scale: str
     attributions: list[Attribution]
+    matches: np.ndarray
+    """Which rows add up to the model's own output."""
 
 
 def attempt(model: Model, sample: Sample, rows: np.ndarray, background: np.ndarray) -> Exact | None:
@@ -83,15 +85,19 @@ def _verified(
         if len(order) != values.shape[2]:
             return None
         base, values = base[order], values[:, :, order]
-    total = base + values.sum(axis=1)
     scales = {
-        "target" if sample.task == "regression" else "probability" if sample.probabilities else "score": total
+        "target" if sample.task == "regression" else "probability" if sample.probabilities else "score": own
     }
     if sample.task == "binary" and sample.probabilities:
-        scales["log_odds"] = 1 / (1 + np.exp(-total))
+        scales["log_odds"] = np.log(own[:, 1] / own[:, 0])[:, None] * [-1, 1]
     for scale, output in scales.items():
-        # A probability near 1 hides an error in the log odds, so the smaller side is checked too.
-        floor = 1e-12 if scale == "log_odds" else TOLERANCE / 10 * abs(own).max()
-        if np.allclose(output, own, rtol=TOLERANCE / 2, atol=floor):
-            return Exact(method, scale, [Attribution(base, row) for row in values])
+        # shap reads trees in float32, so a value at a split can take the wrong branch. In a background row
+        # that shifts the base a little; an explained row is left out.
+        shifted = np.median(output - values.sum(axis=1), axis=0)
+        spread = float(np.std(output[np.isfinite(output)]))
+        matches = np.isclose(
+            shifted + values.sum(axis=1), output, rtol=TOLERANCE / 2, atol=TOLERANCE * spread / 10
+        ).all(axis=1)
+        if matches.mean() >= 0.9 and abs(shifted - base).max() <= spread / 20:
+            return Exact(method, scale, [Attribution(shifted, row) for row in values], matches)
     return None

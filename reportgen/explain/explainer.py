@@ -71,8 +71,8 @@ def _explain(model: Model, sample: Sample, cases: dict[int, str], seed: int) -> 
             [picker.pick(EXACT_DONORS, tilted=False)],
         )
         found = exact.attempt(model, sample, np.array([*picked.rows, *shown]), panels[0].rows)
-    if found is None:
-        picked = picker.pick(count, tilted=picker.heavy_tailed)
+    if found is None or not found.matches[len(picked.rows) :].all():
+        found, picked = None, picker.pick(count, tilted=picker.heavy_tailed)
         several = 1 < donors < sample.rows
         panels = [picker.pick(donors, tilted=True) for _ in range(PANELS if several else 1)]
     masker = maskers.masker_for(model.data, sample.features, np.concatenate([panel.rows for panel in panels]))
@@ -80,7 +80,9 @@ def _explain(model: Model, sample: Sample, cases: dict[int, str], seed: int) -> 
 
     if found is not None:
         method, scale = found.method, found.scale
-        overall, of_cases = found.attributions[: len(picked.rows)], found.attributions[len(picked.rows) :]
+        kept = np.flatnonzero(found.matches[: len(picked.rows)])
+        overall, of_cases = [found.attributions[row] for row in kept], found.attributions[len(picked.rows) :]
+        picked = Picked(picked.rows[kept], picked.weights[kept] / picked.weights[kept].sum())
     else:
         method = "permutation"
         scale = (

@@ -20,8 +20,9 @@ _FORMS = {
 # Spaces may stand between thousands alone: "600 12 34 56" is a phone number.
 _SPACED_DIGITS = r"\d[\s\x{a0}\x{202f}](\d{1,2}(\D|$)|\d{4})"
 _DATE = re.compile(
-    r"(\d{1,4})([/.-])(\d{1,2}|[^\W\d]{3,10})\.?\2(\d{1,4})(?:[ T](\d{1,2}:\d\d(?::\d\d)?(?: ?[AaPp][Mm])?))?"
+    r"(\d{1,4})([/. -]| de )(\d{1,2}|[^\W\d]{3,10})\.?\2(\d{1,4})(?:[ T](\d{1,2}:\d\d(?::\d\d)?(?: ?[AaPp][Mm])?))?"
 )
+_MONTH_FIRST = re.compile(r"^([^\W\d]{3,10})\.? (\d{1,2}),? ")
 _MONTHS = {
     name: n
     for names in (
@@ -133,12 +134,16 @@ def iso_dates(name: str, distinct: list[str], order: str | None, usual: str | No
     """The texts as ISO dates, or None if they are no dates. `usual` is the order that the file's style implies."""
     parts = []
     for text in distinct:
-        if (match := _DATE.fullmatch(text.strip())) is None:
+        if (match := _DATE.fullmatch(_MONTH_FIRST.sub(r"\2 \1 ", text.strip()))) is None:
             return None
         first, mark, second, third, time = match.groups()
         month = int(second) if second.isdigit() else _MONTHS.get(second[:3].casefold())
         # 1.2.10 is a version.
-        if month is None or (len(first) != 4 and len(third) not in ((4,) if mark == "." else (2, 4))):
+        if (
+            month is None
+            or (mark == " " and second.isdigit())
+            or (len(first) != 4 and len(third) not in ((4,) if mark == "." else (2, 4)))
+        ):
             return None
         parts.append((first, month, third, time, not second.isdigit()))
 

@@ -1,5 +1,6 @@
 """Finds a table's header by the columns that the user named, and matches names however they are spelled."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -7,11 +8,12 @@ from typing import Any
 from reportgen.errors import InputError, listed, unknown
 
 SEARCHED_ROWS = 100
+_ACCENTS = re.compile("[\u0300-\u036f]")
 
 
 def folded(name: Any) -> str:
     letters = unicodedata.normalize("NFKD", str(name).replace("_", " ").replace("\ufeff", "")).casefold()
-    return " ".join("".join(letter for letter in letters if not unicodedata.combining(letter)).split())
+    return " ".join(_ACCENTS.sub("", letters).split())
 
 
 def find(grids: Mapping[str, Sequence[Sequence[Any]]], named: Sequence[str], file: str) -> tuple[str, int]:

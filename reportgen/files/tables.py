@@ -19,9 +19,10 @@ import pyarrow as pa
 from reportgen import limits
 from reportgen.errors import InputError, describe, listed, unknown
 from reportgen.files import delimited, headers, tidying
+from reportgen.files.cells import MISSING_WORDS
 
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
-_SUMMARY = re.compile(r"(total(es)?|suma?|media|promedio|average|mean)\b|#", re.IGNORECASE)
+_SUMMARY = re.compile(r"(total(es)?|suma?|media|promedio|average|mean)\b|#|```", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -145,10 +146,12 @@ def _texts(row: Sequence[Any]) -> list[str]:
 
 
 def _body(table: pd.DataFrame) -> pd.DataFrame:
-    """Without blank rows, repeats of the header, and a total or a note below the last row."""
+    """Without blank rows, repeats of the header, a row of units, and a total or a note below the last row."""
     header = _texts(list(table.columns))
     suspects = table
     for place, name in enumerate(header):
+        if suspects.empty:
+            break
         cells = suspects.iloc[:, place]
         cells = (
             cells.str.strip()
@@ -158,6 +161,10 @@ def _body(table: pd.DataFrame) -> pd.DataFrame:
         suspects = suspects[cells.isin(["", name]).to_numpy(dtype=bool)]
     table = table.drop(index=suspects.index) if len(suspects) else table
 
+    if len(table) > 5 and _are_units(
+        _texts(list(table.iloc[0])), [_texts(list(row)) for _, row in table.iloc[1:6].iterrows()]
+    ):
+        table = table.iloc[1:]
     while len(table) > 2 and table.shape[1] > 1:
         filled = [(place, text) for place, text in enumerate(_texts(list(table.iloc[-1]))) if text]
         place, text = filled[0]
@@ -172,6 +179,17 @@ def _body(table: pd.DataFrame) -> pd.DataFrame:
             break
         table = table.iloc[:-1]
     return table.reset_index(drop=True)
+
+
+def _are_units(row: list[str], below: list[list[str]]) -> bool:
+    """A row under the header, such as "kg" and "€", with no number where every row below has one."""
+    numeric = [all(re.search(r"\d", each[place]) for each in below) for place in range(len(row))]
+    units = [
+        number and cell not in MISSING_WORDS and not re.search(r"\d", cell)
+        for cell, number in zip(row, numeric, strict=True)
+        if cell
+    ]
+    return bool(units) and all(units)
 
 
 def _named(table: pd.DataFrame, path: Path, reading: Reading) -> pd.DataFrame:

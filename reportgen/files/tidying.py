@@ -1,5 +1,6 @@
 """Gives each column of a file its type, and each category one spelling: for a model, the one it was trained on."""
 
+import unicodedata
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
@@ -113,6 +114,7 @@ def as_trained(column: pd.Series, known: Sequence[Any]) -> pd.Series:
 
     codes, distinct = pd.factorize(column)
     recoded = _recoded(codes, [trained(cell) for cell in distinct])
+    recoded = recoded.astype(object) if wordy and recoded.isna().all() else recoded
     return (
         pd.Series(pd.Categorical(recoded, dtype=known.dtype))
         if isinstance(known, pd.Categorical)
@@ -152,10 +154,15 @@ def _one_spelling(texts: list[str], rows: dict[str, int], *, for_model: bool) ->
         same = key(text)
         yes_or_no = same in ("sí", "no", "yes")
         return (
-            same if yes_or_no or (not for_model and isinstance(same, str) and len(same) > 1) else text.strip()
+            same
+            if yes_or_no or (not for_model and isinstance(same, str) and len(same) > 1)
+            else unicodedata.normalize("NFC", text.strip())
         )
 
     commonest = {
         kin(text): text for text in sorted(texts, key=lambda text: (rows[text], text == text.strip(), text))
     }
-    return [commonest[kin(text)] if for_model else commonest[kin(text)].strip() for text in texts]
+    return [
+        commonest[kin(text)] if for_model else unicodedata.normalize("NFC", commonest[kin(text)].strip())
+        for text in texts
+    ]

@@ -4,7 +4,16 @@ from collections.abc import Iterator
 from typing import Any
 
 _WRAPPED = ("best_estimator_", "regressor_", "estimator_")
-_LIKELIEST = ("RandomForestClassifier", "ExtraTreesClassifier", "DecisionTreeClassifier", "BaggingClassifier")
+_LIKELIEST = (
+    "RandomForestClassifier",
+    "ExtraTreesClassifier",
+    "DecisionTreeClassifier",
+    "BaggingClassifier",
+    "LogisticRegression",
+    "GradientBoostingClassifier",
+    "HistGradientBoostingClassifier",
+    "MultinomialNB",
+)
 _ENSEMBLES = ("estimators_", "estimators_samples_")
 
 

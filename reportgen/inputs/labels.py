@@ -1,6 +1,7 @@
 """Settles the classes, their order and the positive one."""
 
 import math
+import unicodedata
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -44,7 +45,8 @@ def key(label: Label) -> Hashable:
     """What two spellings of one class share: 1, "1.0" and True; "Sí" and "si "."""
     if not isinstance(label, str):
         return label
-    folded = " ".join(label.split()).casefold()
+    folded = " ".join(unicodedata.normalize("NFKC", label).split()).casefold()
+    folded = folded[:-1] if folded.endswith(".") and folded[-3:-1].isalpha() else folded
     try:
         number = float(folded)
     except ValueError:

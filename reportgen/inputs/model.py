@@ -60,7 +60,9 @@ class Model:
         try:
             output = np.asarray(function(fed))
         except Exception as error:  # The user's own code may raise anything.
-            raise ModelError(f"The model's {method} failed on the data. {describe(error)}") from error
+            raise ModelError(
+                f"The model's {method} failed on the data. {describe(error)}{_suspects(data)}"
+            ) from error
         if output.ndim not in (1, 2) or len(output) != data.shape[0]:
             raise ModelError(
                 f"The model's {method} returned shape {output.shape} for {data.shape[0]:,} rows. "
@@ -77,6 +79,12 @@ class Model:
             return answers.astype(float)[:, None]
         codes = sample.labels.encode(Coded.of("the predictions", pd.Series(answers)))
         return 1.0 * (codes[:, None] == np.arange(len(sample.classes)))
+
+
+def _suspects(data: Any) -> str:
+    """Models rarely say which column they choked on."""
+    gaps = [name for name in data if data[name].isna().any()] if isinstance(data, pd.DataFrame) else []
+    return f" There are missing values in {listed(gaps)}." if gaps else ""
 
 
 def take(data: Any, rows: np.ndarray) -> Any:

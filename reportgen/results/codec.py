@@ -1,5 +1,6 @@
 """Results to JSON and back."""
 
+import json
 from typing import Any
 
 import msgspec
@@ -34,6 +35,11 @@ def decode(document: bytes, name: str = "The report") -> Results:
         return msgspec.json.decode(document, type=Results)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise InputError(f"{name} is not a report's JSON: {error}.") from error
+
+
+def rounded(results: Results, digits: int) -> Results:
+    document = json.loads(encode(results), parse_float=lambda text: float(f"{float(text):.{digits}g}"))
+    return decode(msgspec.json.encode(document))
 
 
 def schema() -> dict[str, Any]:

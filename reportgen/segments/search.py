@@ -14,7 +14,7 @@ from reportgen.segments import scan
 from reportgen.segments.conditions import Describer
 from reportgen.segments.scan import Rule, Scan, pack
 
-SEARCHED_ROWS = 20_000
+SEARCHED_ROWS, SEARCHED_TEXTS = 20_000, 6_000
 MOST_SEGMENTS = 5
 FEWEST_ROWS = 40
 LARGEST_SHARE = 0.6
@@ -29,16 +29,17 @@ def failures(sample: Sample) -> np.ndarray:
     return loss > (np.quantile(loss, LARGE_ERROR_QUANTILE) * (1 + 1e-9) if sample.task == "regression" else 0)
 
 
-def searched_rows(failed: np.ndarray, clustered: bool, seed: int) -> np.ndarray:
+def searched_rows(failed: np.ndarray, describer: Describer, clustered: bool, seed: int) -> np.ndarray:
     """All of them, or a sample that keeps rare errors."""
-    if len(failed) <= SEARCHED_ROWS:
+    most = SEARCHED_TEXTS if "text" in describer.kinds.values() else SEARCHED_ROWS
+    if len(failed) <= most:
         return np.arange(len(failed))
     rng = np.random.default_rng(seed)
     if clustered or failed.mean() > 0.3:
-        return np.sort(rng.choice(len(failed), SEARCHED_ROWS, replace=False))
+        return np.sort(rng.choice(len(failed), most, replace=False))
     wrong, right = np.flatnonzero(failed), np.flatnonzero(~failed)
-    wrong = rng.choice(wrong, min(len(wrong), int(0.3 * SEARCHED_ROWS)), replace=False)
-    return np.sort(np.concatenate([wrong, rng.choice(right, SEARCHED_ROWS - len(wrong), replace=False)]))
+    wrong = rng.choice(wrong, min(len(wrong), int(0.3 * most)), replace=False)
+    return np.sort(np.concatenate([wrong, rng.choice(right, most - len(wrong), replace=False)]))
 
 
 def find(
@@ -78,7 +79,7 @@ def confirmed_rules(
     failed: np.ndarray, describer: Describer, cluster: np.ndarray | None, seed: int
 ) -> Confirmed | None:
     """None where no condition splits the rows."""
-    rows = searched_rows(failed, cluster is not None, seed)
+    rows = searched_rows(failed, describer, cluster is not None, seed)
     fewest = int(np.clip(len(rows) // 50, 8, 30))
     searched = describer.take(rows)
     if not (families := searched.families(fewest)):

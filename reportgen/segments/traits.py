@@ -40,7 +40,7 @@ def _traits(
     """None where errors or hits are too few to compare."""
     if np.bincount(wrong[rows], minlength=2).min() < FEWEST_ROWS:
         return None
-    rows = rows[searched_rows(wrong[rows], sample.cluster is not None, seed)]
+    rows = rows[searched_rows(wrong[rows], describer, sample.cluster is not None, seed)]
     part = describer.take(rows)
     # Tested apart, or hundreds of words would drown the few signs.
     families = (part.families(FEWEST_ROWS, phrases=phrases) for phrases in (False, True))

@@ -177,3 +177,16 @@ def test_the_model_sees_categories_as_it_was_trained(cli, fit):
     saved.rename(columns=str.title).to_csv("a.csv", sep=";", decimal=",", index=False)
     report = report_of(cli, "a.csv", "--target", "y", "--model", "m.joblib", "--no-explain")
     assert values(report)["mae"] == pytest.approx(abs(predicted - y).mean())
+
+
+def test_spellings_units_and_month_names(cli):
+    import unicodedata
+
+    CLEAN.to_csv("clean.csv", index=False)
+    typed = CLEAN.assign(
+        city=[unicodedata.normalize("NFD", name) for name in CLEAN.city],
+        alta=pd.to_datetime(CLEAN.alta).dt.strftime("%b %d, %Y"),
+    )
+    header, *lines = typed.to_csv(index=False).splitlines()
+    Path("typed.csv").write_text("\n".join([header, "años,€,,,,,€,€", *lines]), encoding="utf-8")
+    assert report_of(cli, "typed.csv", *FLAGS).to_dict() == report_of(cli, "clean.csv", *FLAGS).to_dict()
