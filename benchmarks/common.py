@@ -17,17 +17,22 @@ TABLES = {
     "german_credit": ("credit_risk", []),
     "letter": ("letter", []),
     "mammography": ("calcification", []),
+    "mnist_5k": ("label", []),
     "telco_churn": ("Churn", ["customerID"]),
 }
 REGRESSIONS = ("ames", "california_housing", "diamonds")
 # No rule or setting is tuned on these: one or more of each task, and over a third of the data sets.
-HELD_OUT = ("bank_marketing", "diamonds", "letter", "telco_churn")
+HELD_OUT = ("diamonds", "letter", "mnist_5k", "telco_churn")
 
 
 def load(name):
     target, unused = TABLES[name]
     frame = pd.read_csv(DATA / f"{name}.csv.gz", na_values=[" "]).drop(columns=unused)
-    return frame.drop(columns=target), frame[target]
+    X = frame.drop(columns=target)
+    if name == "mnist_5k":  # As a table: the mean of each of 25 squares in the middle of the image.
+        squares = X.to_numpy().reshape(-1, 28, 28)[:, 4:24, 4:24].reshape(-1, 5, 4, 5, 4).mean(axis=(2, 4))
+        X = pd.DataFrame(squares.reshape(-1, 25)).add_prefix("square_")
+    return X, frame[target]
 
 
 def print_table(header, rows):

@@ -54,15 +54,26 @@ class Trial:
     def model(self, family, **settings):
         classifier, regressor, usual = {
             "linear": (linear_model.LogisticRegression, linear_model.Ridge, {"max_iter": 300}),
-            "sgd": (linear_model.SGDClassifier, linear_model.SGDRegressor, {} if self.regression else {"loss": "log_loss"}),
+            "sgd": (
+                linear_model.SGDClassifier,
+                linear_model.SGDRegressor,
+                {} if self.regression else {"loss": "log_loss"},
+            ),
             "tree": (tree.DecisionTreeClassifier, tree.DecisionTreeRegressor, {}),
-            "forest": (ensemble.RandomForestClassifier, ensemble.RandomForestRegressor, {"n_estimators": 40, "max_features": 0.3}),
-            "boosting": (ensemble.HistGradientBoostingClassifier, ensemble.HistGradientBoostingRegressor,
-                         {"max_iter": 80 if self.y_all.nunique() < 3 or self.regression else 20, "max_leaf_nodes": 12}),
+            "forest": (
+                ensemble.RandomForestClassifier,
+                ensemble.RandomForestRegressor,
+                {"n_estimators": 40, "max_features": 0.3},
+            ),
+            "boosting": (
+                ensemble.HistGradientBoostingClassifier,
+                ensemble.HistGradientBoostingRegressor,
+                {"max_iter": 80 if self.y_all.nunique() < 3 or self.regression else 20, "max_leaf_nodes": 12},
+            ),
             "neighbours": (neighbors.KNeighborsClassifier, neighbors.KNeighborsRegressor, {}),
             "kernel": (svm.SVC, svm.SVR, {}),
             "network": (neural_network.MLPClassifier, neural_network.MLPRegressor, {}),
-        }[family]  # fmt: skip
+        }[family]
         estimator = (regressor if self.regression else classifier)(**usual | settings)
         if "random_state" in estimator.get_params():
             estimator.set_params(random_state=self.seed)
@@ -149,7 +160,8 @@ class Trial:
         yield "wrong_paradigm", "linear", "linear", {}, clean
         for strength in (0.5, 1):
             # A random sign per row hides a column from a linear model, and from no other.
-            def folded(frame, names=ranked[: max(2, int(strength * len(ranked)))]):
+            def folded(frame, strength=strength):
+                names = ranked[: max(2, int(strength * len(ranked)))]
                 coded = {
                     n: frame[n] - X[n].min() + X[n].std() / 4
                     if n in numeric

@@ -1,4 +1,5 @@
-"""The whole report on a network, against the model's own prediction time. Needs the deep extra, and downloads two models.
+"""The whole report on a network, against the model's own prediction time. Needs the deep extra, and
+downloads two models.
 
 python benchmarks/networks.py [FOLDER]    the reports are written to FOLDER
 """
@@ -46,7 +47,8 @@ def digits():
 
 
 def sentences():
-    """Short messages are not what this model learned, and spam is not a sentiment: only the time matters here."""
+    """Short messages are not what this model learned, and spam is not a sentiment: only the time matters
+    here."""
     table = pd.read_csv(DATA / "sms_spam.csv.gz").head(ITEMS)
     model, texts = (
         pipeline("text-classification", "distilbert/distilbert-base-uncased-finetuned-sst-2-english"),

@@ -175,7 +175,8 @@ def main():
     ]
     print_table(["our job", "workload", "peer", "reportgen", "the peer", "times faster", "target"], rows)
     print(
-        f"--help: {seconds['help']:.2f} s. A PDF adds {seconds['pdf'] - seconds['full', 'forest']:.2f} s to the forest's full report."
+        f"--help: {seconds['help']:.2f} s. A PDF adds "
+        f"{seconds['pdf'] - seconds['full', 'forest']:.2f} s to the forest's full report."
     )
 
 

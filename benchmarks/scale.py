@@ -17,9 +17,15 @@ def write(rows):
     file = WORK / f"scale_{rows}.parquet"
     if not file.exists():
         numbers = ", ".join(f"round(2 * random() + 2 * random() - 2, 4) AS x{i}" for i in range(6))
-        features = f"SELECT {numbers}, ['north', 'south', 'east', 'west'][1 + (hash(range) % 4)::INT] AS region, (random() * 70)::INT + 18 AS age FROM range({rows})"
+        features = (
+            f"SELECT {numbers}, ['north', 'south', 'east', 'west'][1 + (hash(range) % 4)::INT] AS region, "
+            f"(random() * 70)::INT + 18 AS age FROM range({rows})"
+        )
         noise = "ln(1 / random() - 1) * CASE WHEN x2 > 1 AND region = 'south' THEN 4 ELSE 1 END"
-        rows = f"SELECT *, (2 * x0 + x1 - 3 + {noise} > 0)::INT AS target, 1 / (1 + exp(3 - 2 * x0 - x1)) AS score FROM ({features})"
+        rows = (
+            f"SELECT *, (2 * x0 + x1 - 3 + {noise} > 0)::INT AS target, 1 / (1 + exp(3 - 2 * x0 - x1)) AS "
+            f"score FROM ({features})"
+        )
         duckdb.sql(rows).write_parquet(str(file))
     return file
 

@@ -20,9 +20,10 @@ from reportgen.report import Report
 def evaluate(model: Any, X: Any, y: Any = None, *, train: Any = None, **options: Any) -> Report:
     """Evaluate a fitted model, or a plain function, on the test rows `X` with the truth `y`.
 
-    `train=(X_train, y_train)` lets the report diagnose why a requirement is missed. The model is never refitted.
-    Where `y` is the name of a column, `X` may be anything that `evaluate_predictions` takes as `data`.
-    `y` may be left out for images that carry their labels: a `Dataset` of pairs, or a folder of class folders.
+    `train=(X_train, y_train)` lets the report diagnose why a requirement is missed. The model is never
+    refitted. Where `y` is the name of a column, `X` may be anything that `evaluate_predictions` takes as
+    `data`. `y` may be left out for images that carry their labels: a `Dataset` of pairs, or a folder of
+    class folders.
     """
     settings = Options.of(options)
     if X is None:
@@ -66,7 +67,8 @@ def evaluate_counts(
     classes: Any = None,
     **options: Any,
 ) -> Report:
-    """Evaluate a confusion matrix: four counts, or `matrix` with the truth in its rows, in the order of `classes`."""
+    """Evaluate a confusion matrix: four counts, or `matrix` with the truth in its rows, in the order of
+    `classes`."""
     settings = Options.of(options)
     with isolated():
         table, settled = counts.read({"tp": tp, "fp": fp, "fn": fn, "tn": tn}, matrix, classes, settings)
@@ -76,7 +78,8 @@ def evaluate_counts(
 def of_table(
     data: Any, columns: datasets.Columns, model: Any, train: Any, options: Options, **hints: Any
 ) -> Report:
-    """A table whose columns are named: in memory where it fits, and else on an engine. `hints` settle ambiguous files."""
+    """A table whose columns are named: in memory where it fits, and else on an engine. `hints` settle
+    ambiguous files."""
     announce("reading")
     with isolated(), ExitStack() as cleanup:
         reading = datasets.reading(columns, model, options, hints)

@@ -13,7 +13,8 @@ _TURN = threading.RLock()
 
 @contextmanager
 def rare_sweeps() -> Iterator[None]:
-    """Importing a library, or laying out a PDF, makes many lasting objects, and sweeping them takes a fifth of the time."""
+    """Importing a library, or laying out a PDF, makes many lasting objects, and sweeping them takes a
+    fifth of the time."""
     with _TURN:
         thresholds = gc.get_threshold()
         gc.set_threshold(1_000_000)

@@ -82,6 +82,8 @@ class Options:
             self.signoff = {key: str(text) for key, text in given.items() if text is not None}
         if self.explain_rows and not (self.cases and self.explain):
             raise InputError("explain_rows asks for rows that cases=False or explain=False leaves out.")
+        longest = max(len(text or "") for text in (self.name, self.version, self.dataset, self.unit))
+        limits.check("characters in a name", longest, limits.NAME_CHARACTERS)
         limits.check("requirements", len(self.require), limits.REQUIREMENTS)
         limits.check("rows in explain_rows", len(self.explain_rows), limits.EXPLAINED_ROWS)
         limits.check("characters in notes", len(self.notes or ""), limits.NOTES_CHARACTERS)

@@ -10,7 +10,7 @@ from reportgen.comparison.rows import Scored
 from reportgen.diagnosis import causes, verdict
 from reportgen.diagnosis.evidence import Evidence
 from reportgen.explain import explainer, networks
-from reportgen.explain.summary import ShapValues
+from reportgen.explain.export import ShapValues
 from reportgen.inputs import labels, requirements
 from reportgen.inputs.labels import Classes
 from reportgen.inputs.model import Model

@@ -146,7 +146,8 @@ class _Canonical(pickle.Pickler):
 
 
 def _model_fingerprint(model: Any) -> str | None:
-    """A hash of the fitted state. None for a function, whose pickle is only its name, or what cannot be pickled."""
+    """A hash of the fitted state. None for a function, whose pickle is only its name, or what cannot be
+    pickled."""
     if hasattr(model, "__code__"):
         return None
     hasher = _Hasher()

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     import shap
 
     from reportgen.comparison.rows import Scored
-    from reportgen.explain.summary import ShapValues
+    from reportgen.explain.export import ShapValues
 
 PathLike = str | os.PathLike[str]
 
@@ -71,7 +71,8 @@ class _Document:
     def _repr_html_(self) -> str:
         # A frame keeps the report's styles and the notebook's apart.
         style = "width:100%;height:46rem;border:0;resize:vertical"
-        return f'<iframe title="reportgen" sandbox srcdoc="{escape(self._renderer("es").html)}" style="{style}"></iframe>'
+        page = self._renderer("es").html.replace('href="#', 'href="about:srcdoc#')
+        return f'<iframe title="reportgen" sandbox srcdoc="{escape(page)}" style="{style}"></iframe>'
 
 
 class Report(_Document):
@@ -90,17 +91,20 @@ class Report(_Document):
         return self.verdict == "approve"
 
     def errors(self) -> "pd.DataFrame":
-        """Every test row, worst first, with the user's index: y_true, y_pred, y_score, error and the features."""
+        """Every test row, worst first, with the user's index: y_true, y_pred, y_score, error and the
+        features."""
         if self._rows is None:
             raise InputError(
-                "errors() needs the test rows, which a confusion matrix, a report's JSON and an engine's summary do not hold."
+                "errors() needs the test rows, which a confusion matrix, a report's JSON and an "
+                "engine's summary do not hold."
             )
         from reportgen.metrics.worst import ranked_rows
 
         return ranked_rows(self._rows.sample)
 
     def shap_values(self) -> "shap.Explanation":
-        """An even sample of the explained rows, for shap's own plots. Its `rows` attribute has their positions in X."""
+        """An even sample of the explained rows, for shap's own plots. Its `rows` attribute has their
+        positions in X."""
         if self._shap_values is None:
             reason = (
                 self.results.explanation.reason or "it was loaded from JSON, which keeps only their summary"
@@ -116,7 +120,8 @@ class Report(_Document):
         return explanation
 
     def archive(self, root: PathLike, *, lang: str = "es", templates: PathLike | None = None) -> Path:
-        """Keep the report in `<root>/<name>/<version>/`, which is returned. A version is never overwritten."""
+        """Keep the report in `<root>/<name>/<version>/`, which is returned. A version is never
+        overwritten."""
         rows, results = self._rows, self.results
 
         def same_rows(stored: bytes) -> bool:

@@ -49,7 +49,7 @@ def _finish(report: Report, targets: list[Path], given: argparse.Namespace, t: L
         else []
     )
     targets = report.save_all(targets, lang=t.code, templates=given.templates) + archived
-    voice = Voice(report.results, t, brief=True)
+    voice = Voice(report.results, t, brief=True, decimals=4)
     metrics = report.results.metrics
     shown = dict.fromkeys(
         [report.results.headline.metric, *(name for name in _SUMMARISED if name in metrics)]

@@ -9,7 +9,10 @@ from reportgen import __version__
 from reportgen.errors import InputError, unknown
 from reportgen.options import ROW_OPTIONS, Options
 
-EXIT_STATUS = "exit status: 0 written; 1 written, but not approved (or worse, or not intact); 2 bad input, nothing written; 3 a bug"
+EXIT_STATUS = (
+    "exit status: 0 written; 1 written, but not approved (or worse, or not intact); 2 bad input, nothing "
+    "written; 3 a bug"
+)
 _SAVED = "a report saved as JSON, or an archived version's folder"
 
 
@@ -94,14 +97,20 @@ def _evaluate(parser: Parser) -> None:
         "data",
         type=Path,
         metavar="DATA",
-        help="the test set: CSV or TSV (also compressed), Parquet, Excel or JSON Lines; a folder or a quoted pattern of Parquet or CSV files; or a folder of class folders of images",
+        help=(
+            "the test set: CSV or TSV (also compressed), Parquet, Excel or JSON Lines; a folder or a "
+            "quoted pattern of Parquet or CSV files; or a folder of class folders of images"
+        ),
     )
     parser.add_argument("--target", metavar="COL", help="the column with the truth")
     parser.add_argument(
         "--model",
         type=Path,
         metavar="FILE",
-        help="a joblib, pickle or skops file, or a Hugging Face name or folder. Loading a joblib or pickle file runs its code: use only files that you trust",
+        help=(
+            "a joblib, pickle or skops file, or a Hugging Face name or folder. Loading a joblib or "
+            "pickle file runs its code: use only files that you trust"
+        ),
     )
     parser.add_argument(
         "--trust",

@@ -142,7 +142,8 @@ class Paired:
         return edges[(below < below[:, -1:] / 2).sum(axis=1)]
 
     def _half_step(self, metric: str) -> float:
-        """Half of what one row of the rarest class, given the commonest as its answer, would move the metric."""
+        """Half of what one row of the rarest class, given the commonest as its answer, would move the
+        metric."""
         if metric not in decisions.METRICS:
             return 0.0
         tally, classes = self.new.cells.tally, np.eye(self.new.cells.classes)

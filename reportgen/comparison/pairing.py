@@ -13,7 +13,8 @@ PAIRED = ("row_id", "features", "truth")
 
 
 def class_order(old: Results, new: Results) -> np.ndarray:
-    """For each of the old report's classes, its place among the new one's. Refuses what cannot be compared."""
+    """For each of the old report's classes, its place among the new one's. Refuses what cannot be
+    compared."""
     if old.task != new.task:
         raise InputError(f"The old report is of a {old.task} task and the new one of a {new.task} task.")
     if old.unit and new.unit and old.unit != new.unit:
@@ -24,11 +25,13 @@ def class_order(old: Results, new: Results) -> np.ndarray:
         before, after = ([key(label) for label in each] for each in (old.classes or [], new.classes or []))
     if set(before) != set(after) or len(before) != len(after):
         raise InputError(
-            f"The classes differ: {listed(old.classes or [])} in the old report, {listed(new.classes or [])} in the new."
+            f"The classes differ: {listed(old.classes or [])} in the old report, "
+            f"{listed(new.classes or [])} in the new."
         )
     if old.task == "binary" and before != after:
         raise InputError(
-            f"The positive class differs: {old.positive!r} in the old report, {new.positive!r} in the new. Give both the same positive=."
+            f"The positive class differs: {old.positive!r} in the old report, {new.positive!r} in the "
+            "new. Give both the same positive=."
         )
     return np.array([after.index(label) for label in before], dtype=int)
 

@@ -27,7 +27,8 @@ class Scored:
     stored: pd.DataFrame | None = None
 
     def table(self, results: Results) -> pd.DataFrame:
-        """Classes as positions in `classes`, and whether a row is in each of the report's segments and groups."""
+        """Classes as positions in `classes`, and whether a row is in each of the report's segments and
+        groups."""
         if self.stored is not None:
             return self.stored
         sample, describer = self.sample, self.describer

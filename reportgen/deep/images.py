@@ -71,7 +71,8 @@ def stacked(images: list[Any]) -> torch.Tensor:
         return torch.stack([image if torch.is_tensor(image) else torch.tensor(image) for image in images])
     except (TypeError, ValueError, RuntimeError) as error:
         raise InputError(
-            f"A PyTorch module takes tensors or arrays of one size, prepared as in training. {describe(error)}"
+            "A PyTorch module takes tensors or arrays of one size, prepared as in training. "
+            f"{describe(error)}"
         ) from error
 
 

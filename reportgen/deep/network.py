@@ -81,7 +81,8 @@ def class_labels(config: Any) -> list[Label]:
 
 
 def as_model_labels(y: Any, labels: list[Label]) -> Any:
-    """A truth given as class numbers, or as one of a label's synonyms ("tabby, tabby cat"), in the model's words."""
+    """A truth given as class numbers, or as one of a label's synonyms ("tabby, tabby cat"), in the model's
+    words."""
     known: dict[Any, Label] = dict(enumerate(labels))
     for label in labels:
         known |= {key(synonym): label for synonym in str(label).split(",")}

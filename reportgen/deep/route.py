@@ -81,7 +81,8 @@ def _of_table(module: Any, X: Any, y: Any, train: Any, options: Options) -> Prep
 def _of_images(network: ImageClassifier, X: Any, y: Any, train: Any, options: Options) -> Prepared:
     if options.task == "regression":
         raise InputError(
-            "A network of images must be a classifier. For a regression, pass its outputs to evaluate_predictions."
+            "A network of images must be a classifier. For a regression, pass its outputs to "
+            "evaluate_predictions."
         )
     prepare = processed_by(network.processor) if network.processor else stacked
     config = getattr(network.estimator_, "config", None)

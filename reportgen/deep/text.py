@@ -55,7 +55,8 @@ class TextClassifier(Network):
         return sum(len(ids) > self.limit for ids in tokens)
 
     def attention(self, text: str, private: re.Pattern[str]) -> list[tuple[str, float]]:
-        """Abnar and Zuidema's rollout, from the token that the classifier reads, summed over each word's pieces."""
+        """Abnar and Zuidema's rollout, from the token that the classifier reads, summed over each word's
+        pieces."""
         if not self.tokenizer.is_fast:
             return []
         encoded = self._encoded([text], return_offsets_mapping=True)

@@ -50,7 +50,8 @@ class ImageClassifier(Network):
         """The input values that stand for black and white."""
 
     def forward(self, batch: torch.Tensor) -> torch.Tensor:
-        """The first call finds whether the model takes the images as they are, or with their channels first."""
+        """The first call finds whether the model takes the images as they are, or with their channels
+        first."""
         failures = []
         for arrange in [self.arrange] if self.arrange else [torch.clone, _channels_first]:
             try:
@@ -110,7 +111,8 @@ class ImageClassifier(Network):
         return written.getvalue()
 
     def grad_cam(self, images: Images, row: int, outputs: list[int]) -> tuple[str, list[np.ndarray]] | None:
-        """Selvaraju and others' map for each output, from 0 to 1. None where no convolution leads to the output."""
+        """Selvaraju and others' map for each output, from 0 to 1. None where no convolution leads to the
+        output."""
         seen: list[tuple[Any, torch.Tensor]] = []
 
         def keep(layer: Any, _: Any, output: Any) -> torch.Tensor | None:
@@ -121,7 +123,8 @@ class ImageClassifier(Network):
                 or (self.layer is None and output.shape[2:].numel() == 1)
             ):
                 return None
-            # Cut loose, so that frozen weights do not matter; copied, so that a ReLU in place does not either.
+            # Cut loose, so that frozen weights do not matter; copied, so that a ReLU in place does not
+            # either.
             seen.append((layer, output.detach().requires_grad_()))
             return seen[-1][1].clone()
 
@@ -171,7 +174,8 @@ def _channels_first(batch: torch.Tensor) -> torch.Tensor:
         return batch[:, None].clone()
     if batch.ndim != 4:
         raise InputError(
-            f"An image has a height, a width and perhaps channels, and these have the shape {tuple(batch.shape[1:])}."
+            "An image has a height, a width and perhaps channels, and these have the shape "
+            f"{tuple(batch.shape[1:])}."
         )
     return batch.permute(0, 3, 1, 2).contiguous() if batch.shape[3] <= 4 < batch.shape[1] else batch
 

@@ -51,6 +51,16 @@ def _better_of_own_family(bench: Bench) -> Fitted | None:
     return own if large and own.score.beats(bench.own, material=0.05) else None
 
 
+def _reads_text_worse(evidence: Evidence) -> bool:
+    """Any linear model of words fits its training texts, so one that trails the linear reference lacks
+    terms, not restraint."""
+    bench = evidence.bench
+    assert bench is not None
+    better = _better(bench)
+    alike = better is not None and better.family == "linear" and bench.family in ("linear", "bayes")
+    return alike and evidence.sample.features.input == "text" and _memorises(bench)
+
+
 def _unchecked(cause: str, evidence: Evidence) -> list[Finding]:
     return [
         evidence.no_bench(cause) if evidence.bench is None else Finding(cause, "unchecked", "needs_model")
@@ -65,6 +75,8 @@ def overfitting(evidence: Evidence) -> list[Finding]:
     facts = _facts(bench, better or bench.best)
     if not _memorises(bench):
         return [Finding("overfitting", "ruled_out", "no_gap", facts)]
+    if _reads_text_worse(evidence):
+        return [Finding("overfitting", "ruled_out", "like_any_text_model", facts)]
     if better is None:
         return [Finding("overfitting", "ruled_out", "no_gain", facts)]
     return [
@@ -99,7 +111,7 @@ def wrong_paradigm(evidence: Evidence) -> list[Finding]:
         return [Finding("wrong_paradigm", "undecided", "unknown_family", _facts(bench, better))]
     if (kin := _better_of_own_family(bench)) is not None:
         return [Finding("wrong_paradigm", "ruled_out", "own_family", _facts(bench, kin))]
-    if better.family == bench.family:
+    if better.family == bench.family or _reads_text_worse(evidence):
         return [Finding("wrong_paradigm", "ruled_out", "own_family", _facts(bench, better))]
     return [
         Finding("wrong_paradigm", "found", "other_family", _facts(bench, better) | {"family": bench.family})
@@ -118,6 +130,8 @@ def inadequate_features(evidence: Evidence, others: list[Finding]) -> list[Findi
         "half": half.on_test.value,
         "whole": half.whole.score.value,
     }
+    if _reads_text_worse(evidence):
+        return [Finding(cause, "found", "better_terms", facts)]
     if better is not None and not _falls_short(better.score, bench.own, evidence):
         return [Finding(cause, "ruled_out", "better_exists", facts)]
     if not evidence.failed:

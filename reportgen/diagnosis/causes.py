@@ -14,7 +14,7 @@ from reportgen.results.decision import CAUSES, Decision, Finding, Reference
 _LIKELIEST_FIRST = (
     *("copied_rows", "repairable", "columns", "missing_values", "conflicting_labels", "moves_freely"),
     *("class_codes", "quantities", "contradicted_labels", "noisier_train", "outliers"),
-    *("out_of_reach", "climbing_slowly", "gap", "capacity", "unknown_family", "other_family"),
+    *("better_terms", "out_of_reach", "climbing_slowly", "gap", "capacity", "unknown_family", "other_family"),
     *("lesser", "moves_at_a_price", "ceiling", "giveaway"),
 )
 _STATUSES = ("found", "undecided", "ruled_out", "unchecked")
@@ -24,10 +24,13 @@ FREE_MOVE = 0.02
 def diagnose(evidence: Evidence) -> Decision:
     decision = evidence.decision
     findings = leakage.leakage(evidence)
-    if decision.verdict == "approve" and any(finding.code == "copied_rows" for finding in findings):
+    evidence = dataclasses.replace(
+        evidence, leaked=any(finding.code == "copied_rows" for finding in findings)
+    )
+    if decision.verdict == "approve" and evidence.leaked:
         decision = replace(decision, verdict="inconclusive", blocked_by_leakage=True)
     if evidence.decision.verdict != "approve":
-        if evidence.training is not None:
+        if evidence.training is not None and not evidence.leaked:
             bench = references.fit(evidence.sample, evidence.totals, evidence.training, evidence.model)
             evidence = dataclasses.replace(evidence, bench=bench)
         rules = (

@@ -29,13 +29,19 @@ class Evidence:
     threshold: ThresholdStudy | None
     restating: dict[str, tuple[Restated, float]]
     bench: Bench | None = None
+    leaked: bool = False
+    """Whether train holds test rows, on which no reference could then be judged."""
 
     @property
     def failed(self) -> bool:
         return self.decision.verdict == "redesign"
 
     def no_bench(self, cause: str) -> Finding:
-        return Finding(cause, "unchecked", "needs_train" if self.training is None else "few_rows")
+        return Finding(
+            cause,
+            "unchecked",
+            "needs_train" if self.training is None else "leaked" if self.leaked else "few_rows",
+        )
 
     @cached_property
     def row_keys(self) -> tuple[np.ndarray, np.ndarray]:

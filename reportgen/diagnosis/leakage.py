@@ -16,7 +16,10 @@ COMMON_ROW = 4
 
 def leakage(evidence: Evidence) -> list[Finding]:
     copies = _copies(evidence)
-    giveaways = {name: share for name, (what, share) in evidence.restating.items() if what == "target"}
+    read = evidence.sample.features.model_columns or evidence.restating
+    giveaways = {
+        name: share for name, (what, share) in evidence.restating.items() if what == "target" and name in read
+    }
     if not giveaways:
         return [copies]
     column = max(giveaways, key=lambda name: giveaways[name])

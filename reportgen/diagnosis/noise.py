@@ -4,6 +4,8 @@ from statistics import NormalDist
 
 import numpy as np
 
+from reportgen.metrics.intervals import wilson
+
 BINS = 40
 SMALLEST_FLOOR = 0.04
 # Of all errors, that the floor must account for.
@@ -49,13 +51,15 @@ def label_floor(truth: np.ndarray, output: np.ndarray) -> float | None:
     errors = np.minimum(events, rows - events).sum() if binary else events.sum()
     if level < max(SMALLEST_FLOOR, SMALLEST_SHARE * errors / len(truth)) or fit.max() - fit[0] < SURE:
         return None
-    # Flipped labels leave the other end sure too. A flat end beside a weak one is just a weak model.
+    # Flipped labels leave the other end sure too. A flat end beside a weak one is a rare event's base rate.
     top = np.argsort(-score, kind="stable")[: max(20, len(truth) // 100)]
-    return level if not binary or event[top].mean() > 0.5 else None
+    sure_too = event[top].mean() > 0.5 and wilson(float(event[top].mean()), len(top))[1] >= 1 - 2 * level
+    return level if not binary or sure_too else None
 
 
 def wild_targets(truth: np.ndarray, predicted: np.ndarray) -> tuple[int, float] | None:
-    """How many targets lie far outside the errors of rows with a like prediction, and their share of the squared error."""
+    """How many targets lie far outside the errors of rows with a like prediction, and their share of the
+    squared error."""
     if len(truth) < FEWEST_ROWS // 2:
         return None
     residual = truth - predicted

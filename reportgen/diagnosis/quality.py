@@ -83,7 +83,8 @@ def _missing_values(evidence: Evidence) -> Finding | None:
 
 
 def _conflicts(evidence: Evidence) -> Finding | None:
-    """Copies of one row with different labels. Rows that merely coincide, for want of columns, do not count."""
+    """Copies of one row with different labels. Rows that merely coincide, for want of columns, do not
+    count."""
     if evidence.training is None or evidence.sample.labels is None:
         return None
     keys = np.concatenate(evidence.row_keys)
@@ -121,6 +122,12 @@ def _views(evidence: Evidence) -> list[tuple[str, np.ndarray, np.ndarray]]:
     ]
 
 
+def _far_behind(evidence: Evidence) -> bool:
+    """Faults in the test rows spare no reference, so they are not why the model trails one by far."""
+    bench = evidence.bench
+    return bench is not None and bench.best.score.beats(bench.own, material=MODEST)
+
+
 def _contradicted_labels(evidence: Evidence) -> Finding | None:
     views = _views(evidence)
     if len(views) > 1:
@@ -133,7 +140,8 @@ def _contradicted_labels(evidence: Evidence) -> Finding | None:
     ]
     for where in [*one_alone, "both"]:
         if (floor := floors.get(where)) is not None:
-            return Finding("data_quality", "found", "contradicted_labels", {"share": floor, "where": where})
+            facts = {"share": floor, "where": where, "lesser": where != "train" and _far_behind(evidence)}
+            return Finding("data_quality", "found", "contradicted_labels", facts)
     half = evidence.bench and evidence.bench.best_half
     if half and half.on_test.beats(half.on_train, material=0.25):
         facts = {"held_out": half.on_train.value, "test": half.on_test.value}
@@ -147,11 +155,7 @@ def _contradicted_labels(evidence: Evidence) -> Finding | None:
 def _wild_targets(evidence: Evidence) -> Finding | None:
     for where, truth, output in _views(evidence):
         if (wild := noise.wild_targets(truth, output[:, 0])) is not None:
-            # Many wild training targets can be why a model is poor. Otherwise they spare no reference.
-            bench, misleading = evidence.bench, where == "train" and wild[0] >= len(truth) / 100
-            lesser = (
-                bench is not None and not misleading and bench.best.score.beats(bench.own, material=MODEST)
-            )
+            lesser = _far_behind(evidence) and not (where == "train" and wild[0] >= len(truth) / 100)
             return Finding(
                 "data_quality",
                 "found",

@@ -31,7 +31,8 @@ class Fitted:
 
 @dataclass(frozen=True)
 class HalfFit:
-    """A reference fitted on half of the training rows: a point on its learning curve, and a held-out view of train."""
+    """A reference fitted on half of the training rows: a point on its learning curve, and a held-out view
+    of train."""
 
     whole: Fitted
     on_test: Score

@@ -1,1 +1,2 @@
-"""Reduces test sets that outgrow memory, on DuckDB or Spark, to the tables that the metrics are defined on."""
+"""Reduces test sets that outgrow memory, on DuckDB or Spark, to the tables that the metrics are defined
+on."""

@@ -1,4 +1,5 @@
-"""The first pass: how many rows there are of each truth and answer, which settles the task and the classes."""
+"""The first pass: how many rows there are of each truth and answer, which settles the task and the
+classes."""
 
 import operator
 from dataclasses import dataclass, replace
@@ -106,7 +107,8 @@ def take(source: Source, roles: Roles, answers: Answers, options: Options) -> Ce
             & (cells[f"{role}_max"] < LARGEST_NUMBER)
         ).all():
             raise InputError(
-                f"{name!r} is missing, infinite{' or negative' * (role == 'weight')} in some rows. Fill in or remove them."
+                f"{name!r} is missing, infinite{' or negative' * (role == 'weight')} in some rows. "
+                "Fill in or remove them."
             )
     if (
         roles.predicted
@@ -122,7 +124,8 @@ def take(source: Source, roles: Roles, answers: Answers, options: Options) -> Ce
 
 
 def _sides(source: Source, roles: Roles, answers: Answers, options: Options) -> dict[str, nw.Expr]:
-    """Keys that keep rows apart wherever a decision could part them, so that a cell's mean score decides as its rows do."""
+    """Keys that keep rows apart wherever a decision could part them, so that a cell's mean score decides
+    as its rows do."""
     scores = [number(source, name) for name in roles.scores]
     sides = {"largest": first_largest(scores)} if len(scores) > 1 else {}
     if 1 <= len(scores) <= 2:

@@ -1,4 +1,4 @@
-"""The passes that reduce an engine's rows: a sample, the score bins, the count table, the groups, the worst cases.
+"""The passes that count an engine's rows: the count table, the bins, the groups and the worst cases.
 
 Their number, and the rows that they bring back, do not grow with the input.
 """
@@ -15,128 +15,23 @@ import pandas as pd
 
 from reportgen.engines import bins, census, rules
 from reportgen.engines.bins import ON_ENGINE
-from reportgen.engines.census import Census, Roles, lookup, number
-from reportgen.engines.sources import Source
-from reportgen.inputs.columns import ColumnKind, Features
-from reportgen.inputs.sample import Sample
+from reportgen.engines.census import lookup, number
+from reportgen.engines.drawing import Drawn
 from reportgen.metrics import losses, reduce, worst
 from reportgen.metrics.tables import Cells, Entries, Ranking, Totals
-from reportgen.options import Options
 from reportgen.results.performance import WorstCase
 from reportgen.results.report import Scale
 from reportgen.results.segments import Condition
 from reportgen.segments import groups
 from reportgen.segments.conditions import Describer
 from reportgen.segments.groups import Split
-from reportgen.segments.population import Counted, View
+from reportgen.segments.population import Counted
 
-EVEN_ROWS, ERROR_ROWS, RARE_ROWS = 40_000, 10_000, 20_000
 BLOCKS, BLOCKED_CELLS = 256, 20_000
 COUNTED_GROUPS = 300
 
 
-class Reduced:
-    def __init__(
-        self, source: Source, roles: Roles, taken: Census, options: Options, model_columns: Sequence[str]
-    ) -> None:
-        self.source, self.roles, self.census, self.options = source, roles, taken, options
-        self.template, self.mean_weight = taken.template, taken.cells["weight"].sum() / taken.rows
-        self.frame = source.frame.filter(~census.is_missing(source, roles.truth)).with_columns(
-            **self._standard_columns()
-        )
-        self.scores = [nw.col(f"score_{k}") for k in range(len(self.template.classes) * bool(roles.scores))]
-        if self.template.probabilities:
-            own = [nw.when(nw.col("truth") == k).then(score) for k, score in enumerate(self.scores)]
-            self.frame = self.frame.with_columns(of_truth=nw.coalesce(own))
-        self.model_columns = tuple(model_columns)
-        self._draw()
-
-    def _standard_columns(self) -> dict[str, nw.Expr]:
-        """`truth`, `predicted`, `score_k` and `weight`, as a sample in memory has them."""
-        source, roles, template, cells = self.source, self.roles, self.template, self.census.cells
-        columns = {"weight": number(source, roles.weight)} if roles.weight else {}
-        if template.labels is None:
-            return columns | {
-                "truth": number(source, roles.truth),
-                "predicted": number(source, roles.predicted or ""),
-            }
-        columns["truth"] = lookup(source.column(roles.truth), cells["truth"], template.truth, -1)
-        scores = []
-        if template.layout is not None:
-            least = float(cells.filter(regex=r"score\d+_min").min(axis=None))
-            scores = template.layout.by_class([number(source, name) for name in roles.scores], least)
-            scores = [each if isinstance(each, nw.Expr) else nw.lit(each, nw.Float64) for each in scores]
-            columns |= {f"score_{k}": score for k, score in enumerate(scores)}
-        if roles.predicted and self.options.threshold is None:
-            columns["predicted"] = lookup(
-                source.column(roles.predicted), cells["predicted"], template.predicted, -1
-            )
-        elif template.threshold is not None:
-            columns["predicted"] = (scores[1] >= template.threshold).cast(nw.Int32)
-        elif template.predicted is not None:
-            columns["predicted"] = census.first_largest(scores)
-        return columns
-
-    def _draw(self) -> None:
-        """One pass gives three nested samples, told apart by each row's `chance`."""
-        template, rows = self.template, self.census.cells["rows"].to_numpy(float)
-        even = min(1.0, EVEN_ROWS / self.census.rows)
-        for_errors, rates, rate = even, np.array([even]), nw.lit(even)
-        if template.labels is not None:
-            wrong = (
-                np.zeros(len(rows), dtype=int) if template.predicted is None else template.loss().astype(int)
-            )
-            sizes = np.bincount(2 * template.truth + wrong, rows, 2 * len(template.classes))
-            for_errors = float(np.clip(ERROR_ROWS / max(rows @ wrong, 1), even, 1))
-            rates = np.maximum(
-                RARE_ROWS / np.count_nonzero(sizes) / sizes.clip(1),
-                [even, for_errors] * len(template.classes),
-            ).clip(max=1)
-            mistaken = (
-                0 if template.predicted is None else (nw.col("predicted") != nw.col("truth")).cast(nw.Int32)
-            )
-            rate = lookup(2 * nw.col("truth") + mistaken, range(len(rates)), rates, 0.0)
-        drawn = self.source.collect(
-            self.frame.filter(nw.col("chance") < float(rates.max()))
-            .with_columns(rate=rate)
-            .filter(nw.col("chance") < nw.col("rate"))
-        )
-        drawn = drawn.sort_values("chance", ignore_index=True)
-        sample, chance = self._sample(drawn), drawn["chance"].to_numpy()
-        weight = (1 if sample.weight is None else sample.weight) / drawn["rate"].to_numpy()
-        failed = sample.loss() > 0 if sample.predicted is not None else False
-        self.searched = sample.take(np.flatnonzero(chance < np.where(failed, for_errors, even)))
-        self.even, self.enriched = (
-            View(each, reduce.of_sample(each, self.options.seed, self.options.costs))
-            for each in (
-                sample.take(np.flatnonzero(chance < even)),
-                replace(sample, weight=weight / weight.mean()),
-            )
-        )
-
-    def _sample(self, rows: pd.DataFrame, kinds: dict[str, ColumnKind] | None = None) -> Sample:
-        table, roles, template = self.source.named(rows), self.roles, self.template
-        unread = set(roles.groups) - set(self.model_columns)
-        shown = table[[name for name in roles.features if name in table and name not in unread]]
-        known: dict[str, ColumnKind] = kinds or ({roles.row_id: "identifier"} if roles.row_id else {})
-        position = rows["position"].to_numpy() if "position" in rows else np.full(len(rows), -1)
-        kind = float if template.labels is None else int
-        return replace(
-            template,
-            truth=rows["truth"].to_numpy(kind),
-            predicted=rows["predicted"].to_numpy(kind) if "predicted" in rows else None,
-            scores=rows[[f"score_{k}" for k in range(len(self.scores))]].to_numpy(float)
-            if self.scores
-            else None,
-            weight=rows["weight"].to_numpy() / self.mean_weight if "weight" in rows else None,
-            position=position,
-            index=pd.Index(position),
-            features=Features.of(shown, self.model_columns, known),
-            groups=table[[name for name in roles.groups if name in table]],
-            row_id=table.get(roles.row_id),
-            without_truth=self.census.without_truth,
-        )
-
+class Reduced(Drawn):
     @property
     def unmeasurable(self) -> list[str]:
         kinds = Describer.of(self.searched, [], None).kinds
@@ -328,7 +223,7 @@ class Reduced:
         query = self.frame.filter(predicted != truth).select(*kept, harm=harm)
         order = ["harm", "position" if "position" in kept else "chance"]
         rows = self.source.collect(query.sort(order, descending=[True, False]).head(worst.CASES))
-        return worst.worst_cases(self._sample(rows, features.kinds), important) if len(rows) else []
+        return worst.worst_cases(self.as_sample(rows, features.kinds), important) if len(rows) else []
 
 
 def _steps_above(value: nw.Expr, cuts: np.ndarray) -> nw.Expr:

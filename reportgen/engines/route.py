@@ -1,4 +1,5 @@
-"""From `data=` and column names to the pipeline: in memory where the rows fit, on an engine where they do not."""
+"""From `data=` and column names to the pipeline: in memory where the rows fit, on an engine where they do
+not."""
 
 import os
 from contextlib import ExitStack
@@ -7,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from reportgen.engines import census, population, sources
+from reportgen.engines import census, drawing, sources
 from reportgen.engines.census import UNNAMED, Roles
 from reportgen.engines.population import Reduced
 from reportgen.engines.sources import Source
@@ -30,7 +31,7 @@ def opened(data: Any, options: Options, cleanup: ExitStack, decimal: str | None)
     """The source, or all of its rows where they are no more than a sample would be."""
     files = datasets.files_of(data) if isinstance(data, str | os.PathLike) else None
     source = sources.open_source(files or data, options.seed, cleanup, decimal)
-    if len(few := source.head(population.EVEN_ROWS + 1)) <= population.EVEN_ROWS:
+    if len(few := source.head(drawing.EVEN_ROWS + 1)) <= drawing.EVEN_ROWS:
         return few
     if options.needs_every_row:
         raise InputError(
@@ -115,7 +116,8 @@ def _connected(
 ) -> tuple[_Predictor, Answers]:
     if estimators.is_network(estimator):
         raise InputError(
-            "A network's test set goes in memory or in a Dataset. For a table this large, save its predictions first."
+            "A network's test set goes in memory or in a Dataset. For a table this large, save its "
+            "predictions first."
         )
     table = pilot[roles.features]
     rows = predictions.gather(("y", pilot[roles.truth]), ("X", table), replace(options, groups=None))

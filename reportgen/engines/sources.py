@@ -109,7 +109,8 @@ def _literal(files: Sequence[Path]) -> list[str]:
 
 
 def _scan_parquet(files: Sequence[Path], connection: Any) -> tuple[Any, str]:
-    """The relation, and each row's position: from the files' own numbering, which every thread can read at once."""
+    """The relation, and each row's position: from the files' own numbering, which every thread can read at
+    once."""
     import duckdb
 
     rows = pd.Series([datasets.parquet_shape(file)[0] for file in files])

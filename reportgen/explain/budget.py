@@ -27,6 +27,10 @@ _QUICK_MODULES = (
 TRANSFORMER_SHARE, TRANSFORMER_LEAST, TRANSFORMER_PER_CASE = 0.75, 600, 150
 # With so few columns each has a large share, which takes more rows to pin down to two decimals.
 NARROW = 10
+# A longer text counts as several rows.
+USUAL_CHARACTERS = 1_500
+# Shapley values held at once, which limits the rows of a very wide sparse matrix.
+VALUES = 20_000_000
 DONORS, FEWEST_DONORS = 20, 4
 ROWS, FEWEST_ROWS, PILOT_ROWS = 600, 40, 20
 
@@ -34,8 +38,8 @@ ROWS, FEWEST_ROWS, PILOT_ROWS = 600, 40, 20
 class Plan(NamedTuple):
     donors: int
     rows: int
-    per_case: int = PER_CASE
-    lime: int = LIME
+    per_case: int
+    lime: int
 
 
 def plan(model: Model, sample: Sample, picker: Picker) -> Plan:
@@ -44,17 +48,30 @@ def plan(model: Model, sample: Sample, picker: Picker) -> Plan:
     masker = masker_for(model.data, sample.features, pilot)
     walk = float(np.mean([masker.differs(row).sum(axis=1).mean() + 1 for row in pilot.tolist()]))
 
+    texts = [
+        sample.features.frame[name].iloc[pilot].fillna("")
+        for name in sample.features.named("text")
+        if name in model.columns
+    ]
+    heft = max(1.0, sum(column.astype(str).str.len().mean() for column in texts) / USUAL_CHARACTERS)
+    per_case, lime = int(PER_CASE / heft), max(int(LIME / heft), LIME // 3)
+
     def rows(allowed: float, walks: int) -> int:
-        return int(np.clip(allowed / (walks * walk), 2, ROWS))
+        return int(np.clip(allowed / (walks * walk * heft), 4, ROWS))
 
     if model.text_network:
         allowed = float(np.clip(TRANSFORMER_SHARE * sample.rows, TRANSFORMER_LEAST, USUAL))
-        return Plan(1, rows(allowed, 2), TRANSFORMER_PER_CASE, TRANSFORMER_PER_CASE)
+        return Plan(1, rows(allowed * heft, 2), TRANSFORMER_PER_CASE, TRANSFORMER_PER_CASE)
     if not masker.fills_in:
-        return Plan(1, rows(USUAL, 2))
+        return Plan(
+            1,
+            max(2, min(rows(USUAL, 2), VALUES // (len(masker.columns) * max(len(sample.classes), 1)))),
+            per_case,
+            lime,
+        )
     allowed = USUAL
     if type(estimators.core(model.estimator)).__module__.startswith(_QUICK_MODULES):
         narrow = (QUICK if picker.heavy_tailed else 1.5 * USUAL) * (len(masker.columns) <= NARROW)
         allowed = max(USUAL, narrow, min(QUICK, FEWEST_ROWS * DONORS * walk))
     donors = int(np.clip(allowed / (min(FEWEST_ROWS, sample.rows) * walk) // 2 * 2, FEWEST_DONORS, DONORS))
-    return Plan(donors, rows(allowed, donors))
+    return Plan(donors, rows(allowed, donors), per_case, lime)

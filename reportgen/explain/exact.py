@@ -11,11 +11,20 @@ from reportgen.inputs.model import Model
 from reportgen.inputs.sample import Sample
 
 TOLERANCE = 1e-6
-# Tree nodes that shap may have to convert and visit. Past this, sampling is the cheaper way.
-MOST_NODES = 400_000
+DONORS = 40
+# The tree explainer's work is about rows x donors x outputs x leaves. This much takes about a second.
+TREE_WORK = 120_000_000
 _COLUMN_BY_COLUMN = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "SimpleImputer")
-_FORESTS = ("DecisionTree", "RandomForest", "ExtraTree")
-_BOOSTERS = ("GradientBoosting", "HistGradientBoosting", "LGBM", "XGB", "CatBoost")
+_TREES = (
+    "DecisionTree",
+    "RandomForest",
+    "ExtraTree",
+    "GradientBoosting",
+    "HistGradientBoosting",
+    "LGBM",
+    "XGB",
+    "CatBoost",
+)
 
 
 @dataclass(frozen=True)
@@ -27,16 +36,51 @@ class Exact:
     """Which rows add up to the model's own output."""
 
 
-def attempt(model: Model, sample: Sample, rows: np.ndarray, background: np.ndarray) -> Exact | None:
-    """None where no exact explainer fits this model, or its sums differ from the model's own output."""
+def _parts(model: Model) -> tuple[list[Any], Any]:
     estimator = getattr(model.estimator, "best_estimator_", model.estimator)
     *steps, final = [step for _, step in getattr(estimator, "steps", [(None, estimator)])]
-    method = _method(final)
+    return steps, final
+
+
+def affordable_rows(model: Model, sample: Sample) -> float:
+    """How many rows an exact explainer could take on; 0 where none fits this model."""
+    steps, final = _parts(model)
     numeric = isinstance(model.data, pd.DataFrame) and all(
         dtype.kind in "fiub" for dtype in model.data.dtypes
     )
-    if method is None or not numeric or any(type(step).__name__ not in _COLUMN_BY_COLUMN for step in steps):
-        return None
+    if (
+        _method(final) is None
+        or not numeric
+        or any(type(step).__name__ not in _COLUMN_BY_COLUMN for step in steps)
+    ):
+        return 0
+    return (
+        np.inf
+        if _method(final) == "linear"
+        else TREE_WORK / (DONORS * max(len(sample.classes), 1) * max(_leaves(final), 1))
+    )
+
+
+def _leaves(final: Any) -> int:
+    if hasattr(final, "booster_"):
+        return int(final.booster_.num_trees() * final.num_leaves)
+    if hasattr(final, "get_booster"):
+        return sum(tree.count("leaf") for tree in final.get_booster().get_dump())
+    if hasattr(final, "get_tree_leaf_counts"):
+        return int(final.get_tree_leaf_counts().sum())
+    if hasattr(final, "_predictors"):
+        return sum(tree.get_n_leaf_nodes() for step in final._predictors for tree in step)
+    return sum(
+        tree.get_n_leaves()
+        for tree in np.ravel(np.array(getattr(final, "estimators_", [final]), dtype=object))
+        if hasattr(tree, "get_n_leaves")
+    )
+
+
+def attempt(model: Model, sample: Sample, rows: np.ndarray, background: np.ndarray) -> Exact | None:
+    """None where shap refuses the model, or its sums differ from the model's own output."""
+    steps, final = _parts(model)
+    method = _method(final) or ""
     import shap
 
     data = model.data.iloc[np.concatenate([background, rows])]
@@ -65,10 +109,7 @@ def _method(final: Any) -> str | None:
     name = type(final).__name__
     if type(final).__module__.startswith("sklearn.linear_model") or name.startswith("LinearSV"):
         return "linear"
-    if name.startswith(_FORESTS):
-        trees = getattr(final, "estimators_", [final])
-        return "tree" if sum(tree.tree_.node_count for tree in trees) <= MOST_NODES else None
-    return "tree" if name.startswith(_BOOSTERS) else None
+    return "tree" if name.startswith(_TREES) else None
 
 
 def _verified(

@@ -7,17 +7,17 @@ import numpy as np
 
 from reportgen.errors import InputError
 from reportgen.explain import budget, exact, lime, maskers, networks, rows, sampling, summary
+from reportgen.explain.explained import Explained, explained_output
+from reportgen.explain.export import ShapValues, shap_values
 from reportgen.explain.maskers import TableMasker
 from reportgen.explain.rows import Picked
 from reportgen.explain.sampling import Attribution, Game, Walks
-from reportgen.explain.summary import Explained, ShapValues
 from reportgen.inputs.model import Model, ModelError, take
 from reportgen.inputs.sample import Sample
 from reportgen.options import Options
 from reportgen.results.explanation import Explanation
 
 PANELS = 10
-EXACT_DONORS = 50
 # Below this many rows within the budget, an exact explainer is worth the second that shap takes to load.
 GOOD_ROWS = 80
 
@@ -57,7 +57,7 @@ def explain(model: Model | None, sample: Sample, options: Options) -> Outcome:
     explanation = summary.of(explained, sample)
     if model.text_network:
         explanation = networks.with_attention(explanation, model.text_network, model.data.iloc[:, 0], sample)
-    return Outcome(explanation, summary.shap_values(explained, sample))
+    return Outcome(explanation, shap_values(explained, sample))
 
 
 def _explain(model: Model, sample: Sample, cases: dict[int, str], seed: int) -> Explained | str:
@@ -65,10 +65,11 @@ def _explain(model: Model, sample: Sample, cases: dict[int, str], seed: int) -> 
     plan = budget.plan(model, sample, picker)
     donors, count = plan.donors, plan.rows
     found = None
-    if count < min(GOOD_ROWS, sample.rows) or 1 < donors < budget.DONORS:
+    thin = count < min(GOOD_ROWS, sample.rows) or 1 < donors < budget.DONORS
+    if thin and (exact_rows := exact.affordable_rows(model, sample)) >= min(GOOD_ROWS, sample.rows):
         picked, panels = (
-            picker.pick(budget.ROWS, tilted=picker.heavy_tailed),
-            [picker.pick(EXACT_DONORS, tilted=False)],
+            picker.pick(int(min(exact_rows, budget.ROWS)), tilted=picker.heavy_tailed),
+            [picker.pick(exact.DONORS, tilted=False)],
         )
         found = exact.attempt(model, sample, np.array([*picked.rows, *shown]), panels[0].rows)
     if found is None or not found.matches[len(picked.rows) :].all():
@@ -96,7 +97,7 @@ def _explain(model: Model, sample: Sample, cases: dict[int, str], seed: int) -> 
         if not np.allclose(sums, own, rtol=1e-5, atol=1e-5 * abs(own).max()):
             return "not_repeatable"
 
-    outputs = [summary.explained_output(sample, row) for row in shown]
+    outputs = [explained_output(sample, row) for row in shown]
     shares = np.concatenate([panel.weights for panel in panels]) / len(panels)
     local = zip(
         shown, cases.values(), of_cases, lime.surrogates(game, shown, outputs, shares, plan.lime), strict=True
@@ -109,7 +110,8 @@ def _explain(model: Model, sample: Sample, cases: dict[int, str], seed: int) -> 
 def _sampled(
     game: Game, picked: Picked, cases: list[int], panels: list[Picked], per_case: int
 ) -> list[list[Attribution]]:
-    """Rows take the panels of donors in turn. A case is read on its own, so it takes as many as it can afford."""
+    """Rows take the panels of donors in turn. A case is read on its own, so it takes as many as it can
+    afford."""
     starts = np.cumsum([0, *(len(panel.rows) for panel in panels)])
     weights = np.concatenate([panel.weights for panel in panels])
 

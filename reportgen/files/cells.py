@@ -20,7 +20,8 @@ _FORMS = {
 # Spaces may stand between thousands alone: "600 12 34 56" is a phone number.
 _SPACED_DIGITS = r"\d[\s\x{a0}\x{202f}](\d{1,2}(\D|$)|\d{4})"
 _DATE = re.compile(
-    r"(\d{1,4})([/. -]| de )(\d{1,2}|[^\W\d]{3,10})\.?\2(\d{1,4})(?:[ T](\d{1,2}:\d\d(?::\d\d)?(?: ?[AaPp][Mm])?))?"
+    r"(\d{1,4})([/. -]| de )(\d{1,2}|[^\W\d]{3,10})\.?\2(\d{1,4})"
+    r"(?:[ T](\d{1,2}:\d\d(?::\d\d)?(?: ?[AaPp][Mm])?))?"
 )
 _MONTH_FIRST = re.compile(r"^([^\W\d]{3,10})\.? (\d{1,2}),? ")
 _MONTHS = {
@@ -119,7 +120,8 @@ def decimal_mark(columns: dict[str, Numbers], given: str | None, separator: str 
     for name, numbers in columns.items():
         if numbers.differs and not (separator in (",", "|") and "," not in numbers.example()):
             raise InputError(
-                f"In the column {name!r}, {numbers.example()} could be thousands or decimals, and nothing in the "
+                f"In the column {name!r}, {numbers.example()} could be thousands or decimals, and "
+                "nothing in the "
                 "file says which. Name the decimal mark with --decimal , or --decimal ."
             )
     return "."
@@ -131,7 +133,8 @@ def booleans(distinct: list[str]) -> list[bool] | None:
 
 
 def iso_dates(name: str, distinct: list[str], order: str | None, usual: str | None) -> list[str] | None:
-    """The texts as ISO dates, or None if they are no dates. `usual` is the order that the file's style implies."""
+    """The texts as ISO dates, or None if they are no dates. `usual` is the order that the file's style
+    implies."""
     parts = []
     for text in distinct:
         if (match := _DATE.fullmatch(_MONTH_FIRST.sub(r"\2 \1 ", text.strip()))) is None:
@@ -164,5 +167,6 @@ def iso_dates(name: str, distinct: list[str], order: str | None, usual: str | No
         return readings.get(usual or "") or next(iter(readings.values()), None)
     example = next(text for text, a, b in zip(distinct, *readings.values(), strict=True) if a != b)
     raise InputError(
-        f"In the column {name!r}, {example} could be day first or month first. Say which with --dates dmy or --dates mdy."
+        f"In the column {name!r}, {example} could be day first or month first. Say which with --dates "
+        "dmy or --dates mdy."
     )

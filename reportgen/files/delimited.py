@@ -106,7 +106,8 @@ def _ragged(body: str, separator: str, width: int, path: Path, lines_above: int)
         for row in reader:
             if any(cell.strip() for cell in row[width:]):
                 raise csv.Error(
-                    f"it has {len(row)} cells and the header has {width}; put quotes around any cell that holds {separator!r}"
+                    f"it has {len(row)} cells and the header has {width}; put quotes around any cell "
+                    f"that holds {separator!r}"
                 )
             # Spreadsheets drop empty cells at the end of a row. A note below the table has one cell alone.
             rows.append(row[:width] + [""] * (width - len(row)))

@@ -38,7 +38,8 @@ def load(path: Path, trust: Sequence[str] | None) -> Any:
             if error.name in ("torch", "transformers"):
                 raise InputError(f"The model {path} needs the deep extra: {_INSTALL_DEEP}.") from error
             raise InputError(
-                f"The model {path} needs the module {error.name!r}, which is not installed or belongs to another "
+                f"The model {path} needs the module {error.name!r}, which is not installed or belongs "
+                "to another "
                 "version of its library. Install the libraries and versions that it was saved with."
             ) from error
         except Exception as error:  # Loading runs the file's own code, which may raise anything.
@@ -58,7 +59,7 @@ def _other_version(raised: list[warnings.WarningMessage]) -> str | None:
             getattr(warning.message, f"{age}_sklearn_version", "") for age in ("original", "current")
         )
         if saved.split(".")[:2] != now.split(".")[:2]:
-            return f"It was saved with scikit-learn {saved}, and {now} is installed: pip install scikit-learn=={saved}"
+            return f"It was saved with scikit-learn {saved}, not {now}: pip install scikit-learn=={saved}"
     return None
 
 
@@ -101,7 +102,8 @@ def _skops(path: Path, trust: Sequence[str] | None) -> Any:
     )
     if refused:
         raise InputError(
-            f"{path} holds types that skops does not know: {listed(refused, 30)}. If you trust them, pass --trust."
+            f"{path} holds types that skops does not know: {listed(refused, 30)}. If you trust them, "
+            "pass --trust."
         )
     return io.load(path, trusted=unknown)
 

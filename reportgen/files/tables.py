@@ -44,7 +44,8 @@ class Reading:
 
 
 def read(files: Sequence[Path], reading: Reading) -> pd.DataFrame:
-    """One table from all the files. Named columns, and the model's, come back under the names that they were asked by."""
+    """One table from all the files. Named columns, and the model's, come back under the names that they
+    were asked by."""
     parts = [_untidy(file, reading) for file in files]
     table = parts[0][0] if len(parts) == 1 else pd.concat([table for table, _ in parts], ignore_index=True)
     if table.empty:

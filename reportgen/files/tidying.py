@@ -1,4 +1,5 @@
-"""Gives each column of a file its type, and each category one spelling: for a model, the one it was trained on."""
+"""Gives each column of a file its type, and each category one spelling: for a model, the one it was
+trained on."""
 
 import unicodedata
 from collections.abc import Sequence

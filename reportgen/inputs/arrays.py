@@ -96,7 +96,8 @@ def require_all(name: str, usable: np.ndarray, position: np.ndarray, fault: str 
     if not usable.all():
         bad = position[~usable]
         raise InputError(
-            f"{name} is {fault} in {len(bad):,} of {len(usable):,} rows (positions {listed(bad[:5].tolist())}). "
+            f"{name} is {fault} in {len(bad):,} of {len(usable):,} rows (positions "
+            f"{listed(bad[:5].tolist())}). "
             "Fill in or remove those rows: dropping them unseen would flatter the model."
         )
 
@@ -133,8 +134,10 @@ class Aligner:
             # A fresh 0, 1, 2... index says nothing of other labels, but could be these very rows, sorted.
             if same_rows or not fresh:
                 raise InputError(
-                    f"The index of {name} ({listed(index[:3].tolist())}...) differs from the index of {other_name} "
-                    f"({listed(other[:3].tolist())}...), so their rows may not match. Align them with .loc or "
+                    f"The index of {name} ({listed(index[:3].tolist())}...) differs from the index of "
+                    f"{other_name} "
+                    f"({listed(other[:3].tolist())}...), so their rows may not match. Align them with "
+                    ".loc or "
                     ".reindex, or pass .to_numpy() if they are already in the same order."
                 )
         self.indexes[name] = index

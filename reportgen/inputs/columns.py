@@ -27,8 +27,9 @@ _PERSONAL_NAME = re.compile(
 )
 _KEY_NAME = re.compile(
     r"(id|uuid|dni|nif|nie|ssn|iban)( .*)?|.* (id|uuid|key|dni|nif|nie|ssn|iban)"
-    r"|(.* )?(e ?mail|correo|phone|telephone|mobile|telefono|movil|tel|passport|pasaporte|address|direccion|ip"
-    rf"|account|cuenta|card|tarjeta|key|clave|{_PERSON})( (number|num|no|nr|address|electronico|bancaria))?"
+    r"|(.* )?(e ?mail|correo|phone|telephone|mobile|telefono|movil|tel|passport|pasaporte"
+    rf"|address|direccion|ip|account|cuenta|card|tarjeta|key|clave|{_PERSON})"
+    r"( (number|num|no|nr|address|electronico|bancaria))?"
 )
 
 

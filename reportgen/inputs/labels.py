@@ -83,6 +83,11 @@ class Coded:
             'If the target is a quantity, pass it as numbers, with task="regression".',
         )
         labels = [plain(value) for value in distinct]
+        limits.check(
+            f"characters in a label of {name}",
+            max((len(str(label)) for label in labels), default=0),
+            limits.NAME_CHARACTERS,
+        )
         frequent = np.argsort(-np.bincount(codes + 1, minlength=len(labels) + 1)[1:], kind="stable")
         kept = [int(place) for place in frequent if labels[place] is not None]
         renumbered = np.full(len(labels) + 1, -1)

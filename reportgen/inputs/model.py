@@ -40,7 +40,8 @@ class ImageNetwork(Protocol):
 class Model:
     estimator: Any
     data: Any
-    """The test rows that have a truth: a frame of the columns that the model reads, a sparse matrix, or images."""
+    """The test rows that have a truth: a frame of the columns that the model reads, a sparse matrix, or
+    images."""
     columns: tuple[str, ...]
     feed: Callable[[Any], Any]
     """From such data to the container that the model takes."""
@@ -120,7 +121,8 @@ def _columns(estimator: Any, names: list[str] | None, given: Any, rows: Rows) ->
             if name not in known:
                 missing = [name for name in names if name not in known]
                 raise InputError(
-                    f"The model needs {listed(missing)}, which the data lacks. {unknown('column', name, present)}"
+                    f"The model needs {listed(missing)}, which the data lacks. "
+                    f"{unknown('column', name, present)}"
                 )
         return [known[name] for name in names]
     offered = [name for name in present if name not in rows.set_aside]
@@ -134,7 +136,8 @@ def _columns(estimator: Any, names: list[str] | None, given: Any, rows: Rows) ->
     expected = len(names) if names else getattr(estimator, "n_features_in_", None)
     if expected and expected != len(offered):
         raise InputError(
-            f"The model was fitted on {expected} columns, and the data has {len(offered)}: {listed(offered)}. "
+            f"The model was fitted on {expected} columns, and the data has {len(offered)}: "
+            f"{listed(offered)}. "
             "Pass just the columns that it was fitted on, in the same order."
         )
     return offered

@@ -222,7 +222,8 @@ def _classification(
     if not binary and (options.task == "binary" or options.positive is not None):
         raise InputError(
             f"A binary task, or a positive class, needs two classes, and there are {len(classes.values)}: "
-            f'{listed(classes.values)}. Correct the labels, or require a metric of one class: "recall[CLASS]>=0.9".'
+            f"{listed(classes.values)}. Correct the labels, or require a metric of one class: "
+            '"recall[CLASS]>=0.9".'
         )
     if binary:
         classes = labels.settle_positive(

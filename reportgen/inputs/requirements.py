@@ -44,7 +44,8 @@ def _parse(text: Any, options: Options, task: Task, classes: Classes | None) -> 
     match = _FORM.fullmatch(text.strip()) if isinstance(text, str) and len(text) < 2000 else None
     if match is None:
         raise InputError(
-            f'Cannot read the requirement {text!r}. Write one metric, a comparison and a number: "recall>=0.85", '
+            f"Cannot read the requirement {text!r}. Write one metric, a comparison and a number: "
+            '"recall>=0.85", '
             '"mae<=20000" or "recall[spam]>=0.9". In a shell, put it in quotes.'
         )
     metric = re.sub("[ -]", "_", match["metric"].lower())

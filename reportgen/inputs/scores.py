@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reportgen import limits
 from reportgen.errors import InputError, listed
 from reportgen.inputs.labels import Classes, conventional_positive, plain
 
@@ -26,7 +27,8 @@ class ScoreLayout:
     logits: bool = False
 
     def by_class(self, raw: list[Any], least: float) -> list[Any]:
-        """The user's columns in report order, as arrays or as an engine's. A class with none scores the `least`."""
+        """The user's columns in report order, as arrays or as an engine's. A class with none scores the
+        `least`."""
         if self.classes == 2 and len(raw) == 1:
             other = int(self.probabilities) - raw[0]
             return [other, raw[0]] if self.columns == [1] else [raw[0], other]
@@ -51,6 +53,7 @@ def layout_of(raw: np.ndarray, columns: list[int], classes: int, *, margins: boo
 def with_scored_classes(classes: Classes, scores: pd.DataFrame) -> Classes:
     """Adds the classes that only the columns of scores show."""
     count = scores.shape[1]
+    limits.check("columns in y_score", count, limits.CLASSES)
     if count <= max(len(classes.values), 1):
         return classes
     if not isinstance(scores.columns, pd.RangeIndex):

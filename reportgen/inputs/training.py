@@ -33,7 +33,8 @@ def as_pair(train: Any) -> tuple[Any, Any] | None:
 
 
 def read(train: Any, sample: Sample, model: Model | None, data: Any = None) -> Training | None:
-    """`data` is what the model takes, where that is not the features themselves: the images that they describe."""
+    """`data` is what the model takes, where that is not the features themselves: the images that they
+    describe."""
     if (pair := as_pair(train)) is None:
         return None
     given, y = pair

@@ -11,6 +11,7 @@ from reportgen.results.performance import Calibration, CalibrationBin, Curve, Cu
 POINTS = 160
 MOST_CLASSES = 6
 CALIBRATION_BINS = 10
+FEWEST_IN_BIN = 15
 
 
 def curves(totals: Totals, sample: Sample, sampled: Totals, threshold: ThresholdStudy | None) -> Curves:
@@ -61,10 +62,22 @@ def _confidence(sample: Sample, totals: Totals) -> Ranking:
     return Ranking(totals.cells.entries, sample.scores.max(axis=1), right)
 
 
+def _merged(rows: np.ndarray) -> np.ndarray:
+    """Each bin's place once those with too few rows to show anything have joined the next."""
+    places, place, held = [], 0, 0.0
+    for size in rows:
+        if held >= min(FEWEST_IN_BIN, rows.sum() / 5):
+            place, held = place + 1, 0.0
+        places.append(place)
+        held += size
+    return np.array(places)
+
+
 def _calibration(ranking: Ranking) -> Calibration:
     probability, entries = ranking.score.clip(0, 1), ranking.entries
     count = CALIBRATION_BINS if entries.rows.sum() >= 500 else CALIBRATION_BINS // 2
     position = np.minimum(probability * count, count - 1).astype(int)
+    position = _merged(np.bincount(position, entries.rows, count))[position]
     weight = np.bincount(position, entries.weight, count)
     bins, gap, surprise = [], 0.0, 0.0
     for index in np.flatnonzero(weight):

@@ -50,7 +50,8 @@ def undefined(reason: str) -> Measure:
 
 
 def wilson(share: float, rows: float) -> Bounds:
-    """With the Poisson bound of Brown, Cai and DasGupta for up to three events, where Wilson's is too tight."""
+    """With the Poisson bound of Brown, Cai and DasGupta for up to three events, where Wilson's is too
+    tight."""
 
     def lower(part: float) -> float:
         events = part * rows

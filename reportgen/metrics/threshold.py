@@ -17,7 +17,7 @@ FOLDS = 5
 CANDIDATES = 150
 DRAWN = ("precision", "recall", "f1")
 # Standard errors of room that a threshold should leave each requirement, where there is that much.
-WANTED_ROOM = 2.5
+WANTED_ROOM = 3.3
 
 
 def study(sample: Sample, totals: Totals, requirements: Sequence[Requirement]) -> ThresholdStudy | None:
@@ -38,6 +38,11 @@ def study(sample: Sample, totals: Totals, requirements: Sequence[Requirement]) -
     movable = [required for required in requirements if required.metric in decisions.METRICS]
     if not movable and not totals.costs:
         return ThresholdStudy(candidates.tolist(), series, reason="no_goal")
+    now = [measure(required.metric, totals, required.of_class).value for required in movable]
+    if not totals.costs and all(
+        value is not None and r.holds(value) for r, value in zip(movable, now, strict=True)
+    ):
+        return ThresholdStudy(candidates.tolist(), series, reason="already_met")
     if np.count_nonzero(counts.sum(axis=1), axis=0).min() < FOLDS:
         return ThresholdStudy(candidates.tolist(), series, reason="few_rows")
 
@@ -64,13 +69,13 @@ def _candidates(score: np.ndarray, positive: np.ndarray, probabilities: bool) ->
     marks = np.unique(np.concatenate([marks, np.linspace(0, 1, 51)]) if probabilities else marks)
     if len(marks) == 1:
         return marks
-    # The shortest decimal in each gap (previous mark, mark].
-    below, above = marks[:-1], marks[1:]
+    # The shortest decimal between each mark and the next but one.
+    below, above = marks[:-1], np.append(marks[2:], marks[-1])
     short = above.copy()
     for digits in range(12, -7, -1):
         rounded = ((below + above) / 2).round(digits)
         short = np.where((below < rounded) & (rounded <= above), rounded, short)
-    return short
+    return np.unique(short)
 
 
 def _folds(sample: Sample, block: np.ndarray) -> np.ndarray:
@@ -103,7 +108,8 @@ def _best(tallies: Tally, totals: Totals, requirements: Sequence[Requirement]) -
     if requirements:
         room = np.where(balance > 0.5 + (balance.max() - 0.5) / 4, room, np.minimum(room, 0) - 1e-9)
     merit = -decisions.value_of("expected_cost", tallies, 1, totals.costs) if totals.costs else balance
-    merit = np.where(room >= room.max(), merit, -np.inf)
+    # Chasing the last bit of room would follow the noise.
+    merit = np.where(room >= (0.75 * room.max() if room.max() > 0 else room.max()), merit, -np.inf)
     best = np.flatnonzero(merit >= merit.max() - 1e-12)
     return int(best[len(best) // 2])
 

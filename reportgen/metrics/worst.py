@@ -16,7 +16,8 @@ SHOWN_COLUMNS = 3
 
 
 def severity(sample: Sample) -> np.ndarray:
-    """Larger is worse: the absolute error, or a wrong class first and then the confidence against the truth."""
+    """Larger is worse: the absolute error, or a wrong class first and then the confidence against the
+    truth."""
     loss = np.zeros(sample.rows) if sample.predicted is None else sample.loss()
     if sample.scores is None:
         return loss
@@ -48,7 +49,12 @@ def worst_cases(
     def case(row: int) -> WorstCase:
         assert sample.predicted is not None
         answer = sample.predicted[row]
-        row_id = None if sample.row_id is None else str(plain(sample.row_id.iloc[row]))
+        # A key stays out of a report that gets forwarded, unless nothing else can name the row.
+        row_id = (
+            None
+            if sample.row_id is None or sample.place(row) is not None
+            else str(plain(sample.row_id.iloc[row]))
+        )
         return WorstCase(
             sample.place(row),
             sample.label(sample.truth[row]),
@@ -69,6 +75,8 @@ def ranked_rows(sample: Sample) -> pd.DataFrame:
     for name, values in (("y_true", sample.truth), ("y_pred", sample.predicted)):
         if values is not None:
             results[name] = pd.Series(labels[values]).infer_objects() if sample.labels else values
+    if sample.row_id is not None:
+        results["row_id"] = sample.row_id
     if sample.scores is not None:
         results["y_score"] = sample.scores[:, 1] if sample.task == "binary" else sample.scores.max(axis=1)
     if sample.predicted is not None:

@@ -38,7 +38,8 @@ def place(root: Path, name: str | None, version: str | None) -> Path:
     for part in (name, version):
         if _UNFIT.search(part) or len(part.encode()) > 200:
             raise InputError(
-                f"{part!r} cannot name a folder in an archive. Use letters, digits, spaces, '-', '_' and inner dots."
+                f"{part!r} cannot name a folder in an archive. Use letters, digits, spaces, '-', '_' "
+                "and inner dots."
             )
     folder = root / name / version
     if not folder.resolve().is_relative_to(root.resolve()):
@@ -63,7 +64,7 @@ def store(
             _publish(folder, files | ({PREDICTIONS: predictions} if predictions else {}), renderer.t)
         # Ours, an earlier run's, or that of a run that won the race.
         stored = integrity.read_version(folder)
-        if _essence(codec.decode(stored[JSON])) != _essence(results) or (
+        if not _same(codec.decode(stored[JSON]), results) or (
             PREDICTIONS in stored and not same_rows(stored[PREDICTIONS])
         ):
             raise InputError(
@@ -80,9 +81,11 @@ def _holds_files(folder: Path) -> bool:
     return folder.is_dir() and any(folder.iterdir())
 
 
-def _essence(results: Results) -> Results:
-    """The same evaluation on another day is the same results."""
-    return replace(results, date="", provenance=replace(results.provenance, libraries={}))
+def _same(first: Results, second: Results) -> bool:
+    """The same evaluation on another day, or after an upgrade, is the same results."""
+    return second == replace(
+        first, date=second.date, provenance=replace(first.provenance, libraries=second.provenance.libraries)
+    )
 
 
 def _publish(folder: Path, files: dict[str, bytes], t: Language) -> None:

@@ -1,4 +1,5 @@
-"""Creates or updates a Hugging Face model card. Only `model-index` and the marked section are ever rewritten."""
+"""Creates or updates a Hugging Face model card. Only `model-index` and the marked section are ever
+rewritten."""
 
 import io
 import re

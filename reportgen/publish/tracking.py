@@ -50,7 +50,8 @@ def _metrics(results: Results) -> dict[str, float]:
 
 
 def _class_keys(results: Results) -> list[str]:
-    """In the characters that MLflow allows. Classes that then look alike, as <=50K and >50K do, get their position."""
+    """In the characters that MLflow allows. Classes that then look alike, as <=50K and >50K do, get their
+    position."""
     plain = [
         unicodedata.normalize("NFKD", str(label)).encode("ascii", "ignore").decode()
         for label in results.classes or []

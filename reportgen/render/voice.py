@@ -18,8 +18,8 @@ LISTED_VALUES = 3
 class Voice:
     """With `brief`, the user's names are cut short, for the parts of page one that have a limit."""
 
-    def __init__(self, results: Results, t: Language, *, brief: bool = False) -> None:
-        self.results, self.t, self.brief = results, t, brief
+    def __init__(self, results: Results, t: Language, *, brief: bool = False, decimals: int = 3) -> None:
+        self.results, self.t, self.brief, self.decimals = results, t, brief, decimals
 
     def briefly(self) -> "Voice":
         return Voice(self.results, self.t, brief=True)
@@ -82,7 +82,7 @@ class Voice:
 
     def _bare(self, metric: str, value: float, marks: Sequence[float]) -> str:
         if KINDS.get(metric, Kind()).scale == "score" and abs(value) < 100:
-            return self.t.score(value, marks)
+            return self.t.score(value, marks, self.decimals)
         return self.t.number(value, marks, digits=3 if metric in ("mape", "log_loss") else 4)
 
     def _scaled(self, metric: str, number: str) -> str:

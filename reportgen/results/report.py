@@ -1,10 +1,12 @@
 """Everything that a report is rendered from."""
 
+from datetime import datetime
 from typing import Literal
 
 from msgspec.structs import replace
 
 from reportgen.results.base import Estimate, Label, Record, Task
+from reportgen.results.catalogue import KINDS
 from reportgen.results.decision import Decision
 from reportgen.results.explanation import MANY_TEXTS, Explanation
 from reportgen.results.performance import ClassResult, Curves, Fit, Headline, WorstCase
@@ -90,6 +92,31 @@ class Results(Record, frozen=True):
     groups: list[Breakdown] = []
     notes: str | None = None
     signoff: Signoff | None = None
+
+    def __post_init__(self) -> None:
+        """What rendering relies on, for a JSON that someone has edited."""
+        datetime.strptime(self.date, "%Y-%m-%d")
+        classes = len(self.classes or ())
+        required = {check.requirement.metric for check in (*self.decision.requirements, self.decision.chance)}
+        if not set(self.metrics) == set(self.baseline) >= {
+            self.headline.metric,
+            self.decision.chance.requirement.metric,
+        } or not required | set(self.metrics) <= set(KINDS):
+            raise ValueError(f"its metrics are not those of a {self.task} task")
+        lengths = {
+            len(part)
+            for part in (
+                self.per_class,
+                *(self.confusion or ()),
+                self.confusion or self.per_class,
+                self.class_names or self.per_class,
+            )
+        }
+        if (
+            lengths != {classes}
+            or not {"binary": classes == 2, "multiclass": classes >= 2, "regression": not classes}[self.task]
+        ):
+            raise ValueError("its classes do not match its tables")
 
     def without_rows(self) -> "Results":
         """With nothing that comes from a single row."""

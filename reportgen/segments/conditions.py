@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import Any
 
 import numpy as np
@@ -188,10 +188,7 @@ def _on_numbers(
         return conditions + [replace(template, op=op, value=day) for day in days for op in (">=", "<")]
     if len(distinct) <= FEW_NUMBERS:
         conditions += [replace(template, op="==", value=plain(value)) for value in distinct[1:-1]]
-        cuts = [
-            _shortest(low, np.nextafter(high, low), low)
-            for low, high in zip(distinct, distinct[1:], strict=False)
-        ]
+        cuts = [_shortest(low, np.nextafter(high, low), low) for low, high in pairwise(distinct)]
     else:
         cuts = [_shortest(*near) for near in _around(known, shares)]
     split = {int(np.searchsorted(known, cut, side="right")): cut for cut in cuts}

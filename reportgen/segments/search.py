@@ -24,7 +24,8 @@ CLEAR_GAIN = 2.0
 
 
 def failures(sample: Sample) -> np.ndarray:
-    """Wrong classes; for regression, the largest fifth of the errors, so that no one outlier makes a segment."""
+    """Wrong classes; for regression, the largest fifth of the errors, so that no one outlier makes a
+    segment."""
     loss = sample.loss()
     return loss > (np.quantile(loss, LARGE_ERROR_QUANTILE) * (1 + 1e-9) if sample.task == "regression" else 0)
 
@@ -100,7 +101,8 @@ def confirmed_rules(
 def _refined(
     scanner: Scan, searched: Describer, rule: Rule, errors: np.ndarray, among: np.ndarray
 ) -> tuple[list[Condition], np.ndarray]:
-    """The rule and its rows, once each cut has moved, and each list of categories grown, while that clearly pays."""
+    """The rule and its rows, once each cut has moved, and each list of categories grown, while that
+    clearly pays."""
     conditions = [scanner.conditions[index] for index in rule.conditions]
     bits = [scanner.bits[index] for index in rule.conditions]
     for place, index in enumerate(rule.conditions):

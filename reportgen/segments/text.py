@@ -15,11 +15,14 @@ _WORD = re.compile(r"[^\W_]+")
 _SIGNS = {
     "capitals": r"\b[A-ZÁÉÍÓÚÑ]{4,}\b",
     "emoji": r"[\U0001f300-\U0001faff\U0001f1e6-\U0001f1ff\u2600-\u27bf]|[:;]-?[()DP](?!\w)",
-    "abbreviation": r"(?i)(?<![\w'’])(?:q|k|x|xq|pq|xk|tb|tmb|bn|dnd|xa|pa|ke|ers|u|ur|r|pls|plz|idk|imo|omg|lol|wtf|thx|btw)(?![\w'’])",
+    "abbreviation": r"(?i)(?<![\w'’])(?:q|k|x|xq|pq|xk|tb|tmb|bn|dnd|xa|pa|ke|ers"
+    r"|u|ur|r|pls|plz|idk|imo|omg|lol|wtf|thx|btw)(?![\w'’])",
     "odd_spelling": r"(?i)([^\W\d_])\1\1|[^\W\d_][01345*@$][^\W\d_]|\b(?:[^\W\d_][ .-]){3,}[^\W\d_]\b",
-    "negation": r"(?i)\b(?:no|ni|nunca|jamás|nadie|nada|tampoco|ningun[oa]|ningún|not|never|nobody|nothing|nor)\b|n['’]t\b",
+    "negation": r"(?i)\b(?:no|ni|nunca|jamás|nadie|nada|tampoco|ningun[oa]|ningún"
+    r"|not|never|nobody|nothing|nor)\b|n['’]t\b",
     "quotes": r"[\"“«][^\"”»]{1,200}[\"”»]",
-    "irony_signs": r"(?i)\.\.\.|…|[!?]{2}|🙄|🙃|👏|\b(?:j[ae]){2,}|\b(?:ha){2,}|\b(?:s[íi],? claro|claro,|vaya|yeah,? right|sure,|oh,? (?:great|wow))",
+    "irony_signs": r"(?i)\.\.\.|…|[!?]{2}|🙄|🙃|👏|\b(?:j[ae]){2,}|\b(?:ha){2,}"
+    r"|\b(?:s[íi],? claro|claro,|vaya|yeah,? right|sure,|oh,? (?:great|wow))",
     "question": r"[?¿]",
 }
 

@@ -119,7 +119,8 @@ def test_a_bug_has_its_own_status(cli, monkeypatch):
 
 def test_project_options(cli, saved):
     Path("pyproject.toml").write_text(
-        '[tool.reportgen]\ntarget = "churn"\nmodel = "model.joblib"\nrequire = ["recall>=0.99"]\nname = "a"\ncosts = {fp = 1, fn = 2}\nexplain = false\n'
+        '[tool.reportgen]\ntarget = "churn"\nmodel = "model.joblib"\nrequire = '
+        '["recall>=0.99"]\nname = "a"\ncosts = {fp = 1, fn = 2}\nexplain = false\n'
     )
     assert cli("evaluate", "test.csv", "--name", "b", "-o", "r.json")[0] == 1
     found = reportgen.load("r.json").to_dict()

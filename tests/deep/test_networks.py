@@ -30,7 +30,8 @@ def shapes(count, seed):
 
 
 def untrained(seed=0):
-    """With an average for its pooling, a net may know one shape by the absence of the others, and look elsewhere."""
+    """With an average for its pooling, a net may know one shape by the absence of the others, and look
+    elsewhere."""
     torch.manual_seed(seed)
     return nn.Sequential(
         *(nn.Conv2d(1, 8, 3, padding=1), nn.BatchNorm2d(8), nn.ReLU(inplace=True), nn.MaxPool2d(2)),

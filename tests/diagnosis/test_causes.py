@@ -152,3 +152,8 @@ def test_the_users_model_is_never_fitted():
     assert reportgen.evaluate(model, *data(1), train=data(0), require="roc_auc>=0.99").to_dict()["decision"][
         "references"
     ]
+
+
+def test_a_column_that_the_model_never_reads_is_no_leak():
+    X, y = data(1)
+    assert causes(LogisticRegression(), data(0), (X.assign(label=y), y), "roc_auc>=0.8") == []

@@ -13,7 +13,7 @@ from sklearn.metrics import roc_auc_score
 from support import encoded, shown, values
 
 import reportgen
-from reportgen.engines import population, sources
+from reportgen.engines import drawing, sources
 from reportgen.files import datasets
 
 ODD = 'a.b"; DROP `x` --'
@@ -22,7 +22,7 @@ ODD = 'a.b"; DROP `x` --'
 @pytest.fixture(autouse=True)
 def small_samples(monkeypatch):
     for name, rows in (("EVEN_ROWS", 3000), ("ERROR_ROWS", 1000), ("RARE_ROWS", 1000)):
-        monkeypatch.setattr(population, name, rows)
+        monkeypatch.setattr(drawing, name, rows)
     monkeypatch.setattr(datasets, "PARQUET_CELLS", 0)
     monkeypatch.setattr(datasets, "TEXT_BYTES", 0)
 

@@ -118,7 +118,8 @@ PROGRAM = """
 import json, sys, numpy as np, reportgen
 X = np.random.default_rng(0).normal(size=(80, 5))
 model = lambda x: x.prod(axis=1)
-cases = reportgen.evaluate(model, X, X[:, 0], explain_rows=json.loads(sys.argv[1])).to_dict()["explanation"]["cases"]
+report = reportgen.evaluate(model, X, X[:, 0], explain_rows=json.loads(sys.argv[1]))
+cases = report.to_dict()["explanation"]["cases"]
 print(json.dumps({case["row"]: case for case in cases if case["row"] in (3, 7)}))
 """
 

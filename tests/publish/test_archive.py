@@ -130,7 +130,8 @@ KILL = """
 def doomed(root, step):
     steps = iter(range(step, -1, -1))
     def hook(event, arguments):
-        if event in ("open", "os.mkdir", "os.rename", "os.remove") and str(root) in str(arguments[0]) and not next(steps):
+        on_disk = event in ("open", "os.mkdir", "os.rename", "os.remove") and str(root) in str(arguments[0])
+        if on_disk and not next(steps):
             os.kill(os.getpid(), signal.SIGKILL)
     sys.addaudithook(hook)
     report("1").archive(root)

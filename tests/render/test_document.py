@@ -67,9 +67,15 @@ def test_page_one_is_one_page_whatever_it_is_given():
     ]
     long = "Nombre largo " * 30
     report = reportgen.evaluate_predictions(
-        truth, predicted, groups=pd.Series(group, name=long), require=require, name=long, version=long, dataset=long,
+        truth,
+        predicted,
+        groups=pd.Series(group, name=long),
+        require=require,
+        name=long,
+        version=long,
+        dataset=long,
         signoff={"by": long, "decision": long, "action": long},
-    )  # fmt: skip
+    )
     assert "Contenido" in pdf_of(report).pages[1].extract_text()[:40]
     for lang in ("es", "en"):
         assert (
@@ -134,7 +140,8 @@ def test_every_language_has_every_sentence(lang):
 
 def test_any_block_can_be_overridden(reports, tmp_path):
     (tmp_path / "report.html").write_text(
-        '{% extends "base.html" %}{% block footer %}<p>ACME {{ results.rows }}</p>{% endblock %}{% block errors %}{% endblock %}'
+        '{% extends "base.html" %}{% block footer %}<p>ACME {{ results.rows }}</p>{% endblock %}{% '
+        "block errors %}{% endblock %}"
     )
     (tmp_path / "sections").mkdir()
     (tmp_path / "sections" / "method.html").write_text("<p>Our method</p>")
@@ -178,10 +185,21 @@ def test_a_newer_format_is_refused(reports, tmp_path):
 
 def test_predictions_and_rendering_import_no_modelling_library(tmp_path):
     program = (
-        "import sys, reportgen; reportgen.evaluate_predictions([0, 1, 1], y_score=[.2, .7, .4]).save(sys.argv[1]);"
+        "import sys, reportgen; reportgen.evaluate_predictions([0, 1, 1], y_score=[.2, .7, "
+        ".4]).save(sys.argv[1]);"
         "print({'sklearn', 'shap', 'scipy', 'weasyprint', 'matplotlib.pyplot'} & set(sys.modules))"
     )
     assert (
         subprocess.check_output([sys.executable, "-c", program, tmp_path / "r.html"], text=True).strip()
         == "set()"
     )
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [{"metrics": {}}, {"classes": ["one"]}, {"date": "yesterday"}, {"task": "regression"}, {"rows": "many"}],
+)
+def test_an_edited_json_is_refused(reports, tmp_path, edit):
+    (tmp_path / "r.json").write_text(json.dumps(reports["binary"].to_dict() | edit))
+    with pytest.raises(reportgen.InputError, match="not a report's JSON"):
+        reportgen.load(tmp_path / "r.json")

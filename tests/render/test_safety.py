@@ -50,10 +50,15 @@ def test_users_text_stays_text(tmp_path):
     import markdown
 
     report = reportgen.evaluate_predictions(
-        [MARKUP, "ok"] * 30, ["ok", "ok", MARKUP] * 20, groups=pd.Series([MARKUP, "b", "c"] * 20, name=MARKUP),
-        name=MARKUP, version=MARKUP, dataset=MARKUP, signoff={"by": MARKUP},
+        [MARKUP, "ok"] * 30,
+        ["ok", "ok", MARKUP] * 20,
+        groups=pd.Series([MARKUP, "b", "c"] * 20, name=MARKUP),
+        name=MARKUP,
+        version=MARKUP,
+        dataset=MARKUP,
+        signoff={"by": MARKUP},
         notes=f"**bold** {MARKUP} ![i](file:///etc/hostname) [j](javascript:alert(1))",
-    )  # fmt: skip
+    )
     html = page(report)
     assert not tags_of(html) & {"script", "img"}
     assert "<strong>bold</strong> &lt;script&gt;" in html and "javascript:" not in html
@@ -97,7 +102,8 @@ def people(rows=200):
             "ref": [f"K-{rng.integers(16**6):06x}" for _ in range(rows)],
             "amount": rng.normal(size=rows) + y,
             "note": [
-                f"soy {name}, llama al +34 655 44 33 {i:02} o a yo{i}@mail.example, cuenta ES91 2100 0418 4502 0005 1332"
+                f"soy {name}, llama al +34 655 44 33 {i:02} o a yo{i}@mail.example, cuenta ES91 2100 "
+                "0418 4502 0005 1332"
                 for i, name in enumerate(names)
             ],
         }
@@ -111,7 +117,7 @@ def test_a_forwarded_report_holds_nothing_private():
     model[-1].get_params = LogisticRegression().get_params
     model.fit(frame, y)
     del model[-1].get_params
-    report = reportgen.evaluate(model, frame, y)
+    report = reportgen.evaluate(model, frame, y, row_id="ref")
     everything = (
         (page(report) + json.dumps(report.to_dict(), ensure_ascii=False)).split("</style>")[1].lower()
     )
@@ -213,7 +219,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 texts = [f"w{i % 7} w{i % 11} w{i % 5} w{i % 3}" for i in range(300)]
 y = [i % 7 < 2 or i % 13 == 0 for i in range(300)]
-model = make_pipeline(TfidfVectorizer(stop_words="english"), RandomForestClassifier(5, random_state=0)).fit(texts[:150], y[:150])
+model = make_pipeline(TfidfVectorizer(stop_words="english"), RandomForestClassifier(5, random_state=0))
+model.fit(texts[:150], y[:150])
 reportgen.evaluate(model, texts[150:], y[150:], train=(texts[:150], y[:150])).save_all(sys.argv[1:])
 """
 

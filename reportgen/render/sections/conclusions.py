@@ -1,4 +1,5 @@
-"""The conclusions: metrics obtained, threshold required, where it fails, diagnosed cause, corrective action."""
+"""The conclusions: metrics obtained, threshold required, where it fails, diagnosed cause, corrective
+action."""
 
 from reportgen.render.sections import highlights
 from reportgen.render.voice import Voice
@@ -13,7 +14,8 @@ _COMPANIONS = {
 
 
 def paragraphs(voice: Voice) -> list[str]:
-    """Told with less and less detail until it fits. Names are already short, so the barest telling always does."""
+    """Told with less and less detail until it fits. Names are already short, so the barest telling always
+    does."""
     for detail in (3, 2, 1, 0):
         told = [
             f"{_obtained(voice, detail)} {_required(voice, detail)}",
@@ -118,6 +120,8 @@ def _where(voice: Voice, detail: int) -> str:
     )
     if missed and results.task == "binary" and detail >= 2 and missed.traits[0].condition.derived:
         trait = missed.traits[0]
+        if results.segments and results.segments[0].conditions == [trait.condition]:
+            sentences.pop()  # The trait says the same, and more.
         sentences.append(
             t(
                 "conclusions.trait",

@@ -22,7 +22,9 @@ def section(voice: Voice) -> dict[str, Any]:
     if len(checks) > REQUIREMENTS:
         checks = sorted(checks, key=lambda check: _WORST_FIRST.index(check.status))[:REQUIREMENTS]
     model = results.provenance.model
-    title = results.name or (model.type.split(" › ")[-1] if model else t("cover.untitled"))
+    title = results.name or (
+        model.type.split(" › ")[-1] if model and "<lambda>" not in model.type else t("cover.untitled")
+    )
     page = {
         "title": _cut(title, TITLE_CHARACTERS),
         "task": t(f"task.{results.task}"),
@@ -90,7 +92,8 @@ def _headline(voice: Voice) -> dict[str, Any]:
     if why == "imbalanced" and auc and auc.value is not None:
         notes.insert(
             0,
-            f"{voice.metric('roc_auc')}: {voice.value('roc_auc', auc.value)} ({voice.interval('roc_auc', auc)})",
+            f"{voice.metric('roc_auc')}: {voice.value('roc_auc', auc.value)} "
+            f"({voice.interval('roc_auc', auc)})",
         )
     shown = voice.estimate(metric, results.metrics[metric])
     return {"name": voice.metric(metric), **shown, "why": t(f"headline.{why}"), "notes": notes}

@@ -9,7 +9,16 @@ from reportgen.results.report import Results
 
 def top_three(voice: Voice) -> list[str]:
     most_serious_first: tuple[Callable[[Voice], str | None], ...] = (
-        *(useless, _copied_rows, _giveaway, _never_predicted, _better_threshold, weakest_segment, _group_gap),
+        *(
+            useless,
+            _copied_rows,
+            _giveaway,
+            _never_predicted,
+            _better_threshold,
+            _cause,
+            weakest_segment,
+            _group_gap,
+        ),
         *(main_error, _bias, _miscalibrated, _main_driver, _against_baseline, _uncertainty, _missing_scores),
     )
     return list(islice(filter(None, (finding(voice) for finding in most_serious_first)), 3))
@@ -80,6 +89,14 @@ def _better_threshold(voice: Voice) -> str | None:
     if now is None or then.value is None or then.bounds[1] >= now:
         return None
     return voice.t("highlight.cheaper_threshold", threshold=choice.threshold, now=now, then=then.value)
+
+
+def _cause(voice: Voice) -> str | None:
+    """The evidence of the most likely cause, unless a highlight above is that very evidence."""
+    found = next((each for each in voice.results.decision.findings if each.status == "found"), None)
+    if found is None or found.cause in ("leakage", "threshold"):
+        return None
+    return f"{voice.t(f'cause.{found.cause}.name')}. {voice.finding(found)}"
 
 
 def weakest_segment(voice: Voice) -> str | None:
@@ -189,7 +206,12 @@ def _main_driver(voice: Voice) -> str | None:
 
 def _against_baseline(voice: Voice) -> str | None:
     results = voice.results
-    metric = results.headline.metric
+    # Any model beats the baseline's recall of 0, so accuracy says more there.
+    metric = (
+        results.headline.metric
+        if results.baseline[results.headline.metric].value or results.fit
+        else "accuracy"
+    )
     value, baseline = results.metrics[metric].value, results.baseline[metric].value
     if value is None or baseline is None:
         return None

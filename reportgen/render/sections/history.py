@@ -18,7 +18,8 @@ _STATUS = {"approve": "met", "redesign": "missed"}
 
 
 def context(name: str, versions: Mapping[str, Results], t: Language) -> dict[str, Any]:
-    """`versions` are in order, the oldest first. The newest one's headline metric is followed through them all."""
+    """`versions` are in order, the oldest first. The newest one's headline metric is followed through them
+    all."""
     page: dict[str, Any] = {"lang": t.code, "t": t, "name": name, "rows": []}
     if not versions:
         return page

@@ -88,7 +88,8 @@ def _provenance(voice: Voice) -> list[tuple[str, str]]:
 
 
 def notes_html(notes: str) -> Markup:
-    """Markdown's formatting is kept. Raw HTML stays text, and no image or other resource is ever linked in."""
+    """Markdown's formatting is kept. Raw HTML stays text, and no image or other resource is ever linked
+    in."""
     import markdown
     import nh3
 

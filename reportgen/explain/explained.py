@@ -1,0 +1,56 @@
+"""Shapley values and LIME weights, as they were computed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.explain.lime import Surrogate
+from reportgen.explain.maskers import Masker, Player, TableMasker
+from reportgen.explain.sampling import Attribution
+from reportgen.inputs.sample import Sample
+
+
+@dataclass(frozen=True)
+class Explained:
+    masker: Masker
+    method: str
+    scale: str
+    rows: np.ndarray
+    weights: np.ndarray
+    overall: list[Attribution]
+    cases: list[tuple[int, str, Attribution, Surrogate]]
+    evaluations: int
+
+    @property
+    def even(self) -> np.ndarray:
+        """The places of some explained rows that each stand for as many others: for plots, which weigh all
+        alike."""
+        heaviest = np.quantile(self.weights, 0.75)
+        if self.weights.min() > heaviest / 2:
+            return np.argsort(self.rows)
+        places = np.flatnonzero(np.diff((np.cumsum(self.weights) / heaviest + 0.5).astype(int), prepend=0))
+        return places[np.argsort(self.rows[places])]
+
+    @property
+    def words_only(self) -> bool:
+        return (
+            isinstance(self.masker, TableMasker) and len(self.masker.texts) == len(self.masker.columns) == 1
+        )
+
+    def table(self) -> np.ndarray:
+        """Rows by columns by outputs."""
+        width, pairs = len(self.masker.columns), zip(self.rows.tolist(), self.overall, strict=True)
+        return np.array([by_column(self.masker.players(row), each.values, width) for row, each in pairs])
+
+
+def explained_output(sample: Sample, row: int) -> int:
+    """The positive class in binary, the predicted one in multiclass."""
+    if sample.task == "multiclass" and sample.predicted is not None:
+        return int(sample.predicted[row])
+    return int(sample.task == "binary")
+
+
+def by_column(players: list[Player], values: np.ndarray, width: int) -> np.ndarray:
+    total = np.zeros((width, *values.shape[1:]))
+    np.add.at(total, np.array([player.column for player in players], dtype=int), values)
+    return total
