@@ -98,7 +98,9 @@ class Paired:
                 for each in (self.old, self.new)
             ]
             return of_losses(hits[0], hits[1], entries, classes=True)
-        draws = self._draws(metric, self.new, 1) - self._draws(metric, self.old, 0)
+        # A root would shrink the resamples that hold an outlier twice. This form of the difference does not.
+        drawn, scale = ("mse", old.value + new.value or 1) if metric == "rmse" else (metric, 1)
+        draws = (self._draws(drawn, self.new, 1) - self._draws(drawn, self.old, 0)) / scale
         blocks = len(entries.blocks)
         error = float(np.nanstd(draws)) * math.sqrt(
             few_clusters_factor(replace(entries, clustered=True)) * blocks / max(blocks - 1, 1)
