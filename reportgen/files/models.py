@@ -162,8 +162,13 @@ def _booster_categories(model: Any, columns: Sequence[str]) -> Iterator[tuple[st
         booster = model.get_booster() if hasattr(model, "get_booster") else model
         if "c" in (booster.feature_types or []) and hasattr(booster, "get_categories"):
             pairs = booster.get_categories(export_to_arrow=True).to_arrow()
-            yield from (
-                (name, pd.Categorical(known.to_pylist(), known.to_pylist()))
-                for name, known in pairs
-                if known is not None
-            )
+            yield from ((name, _xgboost_levels(known)) for name, known in pairs if known is not None)
+
+
+def _xgboost_levels(known: Any) -> pd.Categorical:
+    """Empty where they cannot be trusted: older releases cut accented names at the wrong bytes."""
+    import xgboost
+
+    garbled = tuple(map(int, xgboost.__version__.split(".")[:2])) < (3, 4) and "string" in str(known.type)
+    levels = [] if garbled and not known.buffers()[-1].to_pybytes().isascii() else known.to_pylist()
+    return pd.Categorical(levels, levels)

@@ -30,7 +30,9 @@ def tidy(table: pd.DataFrame, reading: "Reading", separator: str | None, *, type
         else {name: text for name, column in columns.items() if (text := _as_text(column)) is not None}
     )
     wordy = {
-        name for name, known in reading.categories.items() if any(isinstance(value, str) for value in known)
+        name
+        for name, known in reading.categories.items()
+        if not len(known) or any(isinstance(value, str) for value in known)
     }
     with ThreadPoolExecutor(pa.cpu_count()) as threads:  # Arrow parses without the interpreter's lock.
         parsed = {name: threads.submit(Numbers.of, text) for name, text in texts.items() if name not in wordy}
@@ -97,6 +99,9 @@ def _recoded(codes: np.ndarray, values: Sequence[Any]) -> pd.Series:
 
 
 def as_trained(column: pd.Series, known: Sequence[Any]) -> pd.Series:
+    if not len(known):  # A category for the model, whose levels could not be read.
+        text = column.astype(object).where(column.notna() & (column != ""))
+        return text.astype("category")
     exact = {plain(value): value for value in known if plain(value) is not None}
     alike = {key(label): value for label, value in exact.items()}
     unambiguous = len(alike) == len(exact)

@@ -12,6 +12,7 @@ from sklearn.linear_model import Ridge
 from support import customers, encoded, values
 
 import reportgen
+from reportgen.files.models import trained_categories
 
 X, CHURN, SPEND = customers(120)
 CLEAN = X.assign(
@@ -174,6 +175,8 @@ def test_the_model_sees_categories_as_it_was_trained(cli, fit):
     saved = frame.assign(
         y=y, work=frame.work.str.strip().str.upper(), member=frame.member.replace("Sí", "si ")
     )
+    if fit is native_xgboost and not len(trained_categories(model)["member"]):
+        saved["member"] = frame.member  # This release cannot say how it spells accented levels.
     saved.rename(columns=str.title).to_csv("a.csv", sep=";", decimal=",", index=False)
     report = report_of(cli, "a.csv", "--target", "y", "--model", "m.joblib", "--no-explain")
     assert values(report)["mae"] == pytest.approx(abs(predicted - y).mean())

@@ -15,32 +15,35 @@ SIDE, SHAPE = 32, 7
 
 
 def shapes(count, seed):
-    """A square, a cross or a ring, placed at random on noise; and each one's corner."""
+    """A square, a cross or a ring, placed at random; and each one's corner. Blots as bright fill the other
+    quarters, so that finding the shape takes more than finding light."""
     rng = np.random.default_rng(seed)
     stamps = np.zeros((3, SHAPE, SHAPE))
     stamps[0], stamps[1, 3], stamps[1, :, 3], stamps[2], stamps[2, 1:-1, 1:-1] = 1, 1, 1, 1, 0
-    X, y, corner = (
-        rng.random((count, 1, SIDE, SIDE)) / 5,
-        rng.integers(3, size=count),
-        rng.integers(SIDE - SHAPE, size=(count, 2)),
-    )
-    for image, kind, (top, left) in zip(X, y, corner, strict=True):
-        image[0, top : top + SHAPE, left : left + SHAPE] += 0.8 * stamps[kind]
-    return torch.tensor(X, dtype=torch.float32), torch.tensor(y), corner
+    X, y, corners = rng.random((count, 1, SIDE, SIDE)) / 5, rng.integers(3, size=count), []
+    for image, kind in zip(X, y, strict=True):
+        places = SIDE // 2 * rng.permutation([(0, 0), (0, 1), (1, 0), (1, 1)]) + rng.integers(
+            1, SIDE // 2 - SHAPE, size=(4, 2)
+        )
+        for (top, left), stamp in zip(
+            places, [stamps[kind], *(rng.random((3, SHAPE, SHAPE)) < 0.4)], strict=True
+        ):
+            image[0, top : top + SHAPE, left : left + SHAPE] += 0.8 * stamp
+        corners.append(places[0])
+    return torch.tensor(X, dtype=torch.float32), torch.tensor(y), np.array(corners)
 
 
 def untrained(seed=0):
-    """With an average for its pooling, a net may know one shape by the absence of the others, and look
-    elsewhere."""
+    """Its last convolution is a map of evidence for each class."""
     torch.manual_seed(seed)
     return nn.Sequential(
         *(nn.Conv2d(1, 8, 3, padding=1), nn.BatchNorm2d(8), nn.ReLU(inplace=True), nn.MaxPool2d(2)),
         *(
             nn.Conv2d(8, 16, 3, padding=1),
             nn.ReLU(inplace=True),
+            nn.Conv2d(16, 3, 3, padding=1),
             nn.AdaptiveMaxPool2d(1),
             nn.Flatten(),
-            nn.Linear(16, 3),
         ),
     )
 
@@ -49,9 +52,10 @@ def untrained(seed=0):
 def cnn():
     model, (X, y, _) = untrained(), shapes(640, 0)
     optimiser = torch.optim.Adam(model.parameters(), 0.01)
-    for batch in torch.arange(640 * 12).remainder(640).split(32):
+    for batch in torch.arange(640 * 16).remainder(640).split(32):
         optimiser.zero_grad()
-        nn.functional.cross_entropy(model(X[batch]), y[batch]).backward()
+        # Each class on its own: under a softmax, one can be known by the absence of the others.
+        nn.functional.binary_cross_entropy_with_logits(model(X[batch]), torch.eye(3)[y[batch]]).backward()
         optimiser.step()
     return model.eval()
 
@@ -60,7 +64,7 @@ def cases_of(*arguments, **options):
     return reportgen.evaluate(*arguments, **options).to_dict()["explanation"]["cases"]
 
 
-@pytest.mark.parametrize(("layer", "place"), [(None, 4), ("0", 0)])
+@pytest.mark.parametrize(("layer", "place"), [(None, 6), ("4", 4)])
 def test_grad_cam_matches_captum(cnn, layer, place):
     from captum.attr import LayerGradCam
 
