@@ -14,13 +14,13 @@ nn = torch.nn
 SIDE, SHAPE = 32, 7
 
 
-def shapes(count, seed):
+def shapes(count, seed, kinds=3):
     """A square, a cross or a ring, placed at random; and each one's corner. Blots as bright fill the other
     quarters, so that finding the shape takes more than finding light."""
     rng = np.random.default_rng(seed)
-    stamps = np.zeros((3, SHAPE, SHAPE))
+    stamps = np.zeros((4, SHAPE, SHAPE))
     stamps[0], stamps[1, 3], stamps[1, :, 3], stamps[2], stamps[2, 1:-1, 1:-1] = 1, 1, 1, 1, 0
-    X, y, corners = rng.random((count, 1, SIDE, SIDE)) / 5, rng.integers(3, size=count), []
+    X, y, corners = rng.random((count, 1, SIDE, SIDE)) / 5, rng.integers(kinds, size=count), []
     for image, kind in zip(X, y, strict=True):
         places = SIDE // 2 * rng.permutation([(0, 0), (0, 1), (1, 0), (1, 1)]) + rng.integers(
             1, SIDE // 2 - SHAPE, size=(4, 2)
@@ -50,12 +50,12 @@ def untrained(seed=0):
 
 @pytest.fixture(scope="module")
 def cnn():
-    model, (X, y, _) = untrained(), shapes(640, 0)
+    model, (X, y, _) = untrained(), shapes(640, 0, kinds=4)
     optimiser = torch.optim.Adam(model.parameters(), 0.01)
-    for batch in torch.arange(640 * 16).remainder(640).split(32):
+    for batch in torch.arange(640 * 20).remainder(640).split(32):
         optimiser.zero_grad()
-        # Each class on its own: under a softmax, one can be known by the absence of the others.
-        nn.functional.binary_cross_entropy_with_logits(model(X[batch]), torch.eye(3)[y[batch]]).backward()
+        # A fourth class with no shape, and a logit of 0: else one shape is known by the absence of the others.
+        nn.functional.cross_entropy(nn.functional.pad(model(X[batch]), (0, 1)), y[batch]).backward()
         optimiser.step()
     return model.eval()
 
