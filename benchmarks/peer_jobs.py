@@ -1,4 +1,8 @@
-"""What runs inside each tool's own environment: python peer_jobs.py fit|run TOOL WORKLOAD."""
+"""What runs inside each tool's own environment.
+
+python peer_jobs.py fit|run TOOL WORKLOAD
+python peer_jobs.py full|metrics REQUIREMENT WORKLOAD    reportgen, from Python
+"""
 
 import sys
 
@@ -28,6 +32,14 @@ def fit(tool, workload):
         else HistGradientBoostingRegressor(random_state=0)
     )
     joblib.dump(make_pipeline(columns, estimator).fit(X, y), f"{tool}_{workload}.joblib")
+
+
+def reportgen(job, requirement, workload):
+    from reportgen import evaluate
+
+    options = {"train": split(workload, "train")} if job == "full" else {"explain": False}
+    model = joblib.load(f"reportgen_{workload}.joblib")
+    evaluate(model, *split(workload, "test"), require=requirement, **options).save("reportgen.html")
 
 
 def evidently(workload):
@@ -83,6 +95,8 @@ if __name__ == "__main__":
     action, tool, workload = sys.argv[1:]
     if action == "fit":
         fit(tool, workload)
+    elif action != "run":
+        reportgen(*sys.argv[1:])
     else:
         {"evidently": evidently, "deepchecks": deepchecks, "explainerdashboard": explainerdashboard}[tool](
             workload

@@ -24,7 +24,7 @@ PEERS = {
     "evidently": ["evidently==0.7.23", "pandas<3"],
     "deepchecks": [
         "deepchecks==0.19.1",
-        "scikit-learn<1.6",
+        "scikit-learn<1.4",  # Its weak segments raise for a regressor on later ones.
         "numpy<2",
         "pandas<2.3",
         "setuptools<80",
@@ -49,6 +49,8 @@ TARGETS = [
     ("full", "boosting", "deepchecks", 4),
     ("full", "forest", "explainerdashboard", 4),
     *[("metrics", workload, "evidently", 2) for workload in REQUIREMENTS],
+    *[("full, from Python", workload, "evidently", 1) for workload in REQUIREMENTS],
+    *[("metrics, from Python", workload, "evidently", 2) for workload in REQUIREMENTS],
     ("predictions", "predictions", "evidently", 4),
 ]
 
@@ -114,6 +116,14 @@ def measure(command):
 
 
 def ours(job, workload, suffix="html"):
+    if job.endswith("Python"):
+        return [
+            sys.executable,
+            HERE / "peer_jobs.py",
+            job.partition(",")[0],
+            REQUIREMENTS[workload],
+            workload,
+        ]
     command = [
         sys.executable,
         "-m",

@@ -24,7 +24,7 @@ _QUICK_MODULES = (
     "catboost",
 )
 # A transformer is asked about as much again as it took to predict the test set, in shorter texts.
-TRANSFORMER_SHARE, TRANSFORMER_LEAST, TRANSFORMER_PER_CASE = 0.75, 600, 150
+TRANSFORMER_SHARE, TRANSFORMER_LEAST, TRANSFORMER_PER_CASE = 0.75, 600, 100
 # With so few columns each has a large share, which takes more rows to pin down to two decimals.
 NARROW = 10
 # A longer text counts as several rows.

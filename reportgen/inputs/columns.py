@@ -160,6 +160,7 @@ def _kind_of_strings(words: str, values: list[str]) -> ColumnKind:
     if share(privacy.PRIVATE) >= 0.5 or (proper_names and many and variety >= 0.3):
         return "identifier"
     length = np.mean([len(text.split()) for text in some])
-    if length >= 6 or (length >= 3 and many):
+    # Long answers that repeat, as in a survey, are categories.
+    if (length >= 3 and variety >= 0.3 and len(distinct) > 2) or (length >= 6 and many):
         return "text"
     return "identifier" if variety >= 0.8 and len(values) >= 20 else "category"

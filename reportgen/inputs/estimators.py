@@ -60,6 +60,20 @@ def reads_raw_text(model: Any) -> bool:
     return hasattr(first, "build_analyzer") or any(reads_raw_text(branch) for _, branch in branches)
 
 
+def text_columns(model: Any) -> list[str]:
+    """Those that a `ColumnTransformer` hands to a vectoriser."""
+    branches = getattr(first_step(model), "transformers_", [])
+    return [chosen for _, step, chosen in branches if isinstance(chosen, str) and reads_raw_text(step)]
+
+
+def was_fitted_on_an_array(model: Any) -> bool:
+    return (
+        type(model).__module__.startswith("sklearn.")
+        and hasattr(model, "n_features_in_")
+        and column_names(model) is None
+    )
+
+
 def column_names(model: Any) -> list[str] | None:
     """The columns that the model was fitted on, where it kept their names."""
     names = None

@@ -102,6 +102,7 @@ def connect(estimator: Any, given: Any, rows: Rows) -> Model:
         return Model(estimator, given.tocsr()[rows.kept], tuple(rows.table.columns), lambda matrix: matrix)
     names = estimators.column_names(estimator)
     columns = _columns(estimator, names, given, rows)
+    rows.kinds.update({name: "text" for name in estimators.text_columns(estimator) if name in columns})
     return Model(
         estimator, take(rows.table[columns], rows.kept), tuple(columns), _feed(estimator, names, given, rows)
     )
@@ -157,6 +158,8 @@ def _feed(estimator: Any, names: list[str] | None, given: Any, rows: Rows) -> Ca
             return lambda frame: frame.set_axis(names, axis=1).copy()
         shape = (-1,) if np.ndim(given[:1]) == 1 else (-1, len(rows.table.columns))
         return lambda frame: frame.to_numpy(copy=True).reshape(shape)
+    if estimators.was_fitted_on_an_array(estimator):
+        return lambda frame: frame.to_numpy(copy=True)
     if library == "polars":
         return lambda frame: type(given)(frame)
     if library == "pyarrow":

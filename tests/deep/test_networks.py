@@ -54,7 +54,8 @@ def cnn():
     optimiser = torch.optim.Adam(model.parameters(), 0.01)
     for batch in torch.arange(640 * 20).remainder(640).split(32):
         optimiser.zero_grad()
-        # A fourth class with no shape, and a logit of 0: else one shape is known by the absence of the others.
+        # A fourth class with no shape, and a logit of 0: else one shape is known by the absence of the
+        # others.
         nn.functional.cross_entropy(nn.functional.pad(model(X[batch]), (0, 1)), y[batch]).backward()
         optimiser.step()
     return model.eval()

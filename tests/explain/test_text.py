@@ -80,3 +80,14 @@ def test_real_spam_words():
         )
         >= 4
     )
+
+
+def test_the_model_settles_what_is_text_and_what_is_a_long_category():
+    from sklearn.preprocessing import OneHotEncoder
+
+    answers = np.where(SPAM, "I have never bought anything like this", "I buy one of these every week")
+    frame = pd.DataFrame({"body": np.where(SPAM, "gratis ya", "un abrazo"), "survey": answers})
+    columns = make_column_transformer((TfidfVectorizer(), "body"), (OneHotEncoder(), ["survey"]))
+    model = make_pipeline(columns, LogisticRegression()).fit(frame, LABELS)
+    explanation = reportgen.evaluate(model, frame, LABELS).to_dict()["explanation"]
+    assert {each["feature"] for each in explanation["words"][1]["weights"]} == {"gratis", "ya"}

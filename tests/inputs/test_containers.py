@@ -155,3 +155,13 @@ def test_any_requirement_is_read_or_refused(parts):
         return
     assert 0 <= report.to_dict()["decision"]["requirements"][0]["requirement"]["threshold"] <= 1
     assert conclusions(report)
+
+
+def test_a_model_fitted_on_an_array_gets_an_array():
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import FunctionTransformer
+
+    X, y, _ = customers(200)
+    X = X[["age", "noise"]]
+    model = make_pipeline(FunctionTransformer(lambda x: x[:, :1]), LogisticRegression()).fit(X.to_numpy(), y)
+    assert values(evaluate(model, X, y))["accuracy"] == model.score(X.to_numpy(), y)
