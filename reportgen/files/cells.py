@@ -19,6 +19,8 @@ _FORMS = {
 }
 # Spaces may stand between thousands alone: "600 12 34 56" is a phone number.
 _SPACED_DIGITS = r"\d[\s\x{a0}\x{202f}](\d{1,2}(\D|$)|\d{4})"
+# Only these cells are normalised, since NFKC would also turn 10² into 102.
+_FULL_WIDTH = r"^[\x{ff0b}-\x{ff19}]+$"
 _DATE = re.compile(
     r"(\d{1,4})([/. -]| de )(\d{1,2}|[^\W\d]{3,10})\.?\2(\d{1,4})"
     r"(?:[ T](\d{1,2}:\d\d(?::\d\d)?(?: ?[AaPp][Mm])?))?"
@@ -68,6 +70,8 @@ class Numbers:
             if (plain := cls._plain(raw, glance)) is not None:
                 return plain
         text = blanked(pc.utf8_trim_whitespace(raw), _NO_NUMBER)
+        if _any(wide := pc.match_substring_regex(text, _FULL_WIDTH)):
+            text = pc.if_else(wide, pc.utf8_normalize(text, "NFKC"), text)
         if text.null_count == len(text) and _any(pc.not_equal(pc.utf8_trim_whitespace(raw), "")):
             return None
         if _any(pc.match_substring_regex(text, rf"^0\d+$|^\d{{19,}}$|{_SPACED_DIGITS}")):
