@@ -63,11 +63,8 @@ def tidy(table: pd.DataFrame, reading: "Reading", separator: str | None, *, type
 def _as_text(column: pd.Series) -> pa.ChunkedArray | None:
     """The cells that are text. Spreadsheets and JSON mix them with cells that have a type."""
     if isinstance(column.dtype, pd.ArrowDtype | pd.StringDtype):
-        return (
-            pa.chunked_array(pa.array(column))
-            if isinstance(pa.array(column), pa.ChunkedArray)
-            else pa.chunked_array([pa.array(column)])
-        )
+        text = pa.array(column)
+        return text if isinstance(text, pa.ChunkedArray) else pa.chunked_array([text])
     if column.dtype != object and column.dtype.kind != "M":
         return None
     if any(isinstance(cell, list | dict) for cell in column):
