@@ -13,7 +13,8 @@ from reportgen.inputs.sample import Sample
 # With LIME and the cases, a model that takes 1 ms a row is done within a minute.
 USUAL, PER_CASE, LIME = 36_000, 1_500, 800
 # Trees, linear models and small networks from these libraries are fast enough to be asked more.
-QUICK = 120_000
+QUICK, QUICK_NARROW, QUICK_WIDE = 54_000, 100_000, 120_000
+CASE_WALKS, QUICK_PER_CASE = 50, 8_000
 _QUICK_MODULES = (
     "sklearn.ensemble",
     "sklearn.tree",
@@ -29,14 +30,21 @@ TRANSFORMER_SHARE, TRANSFORMER_LEAST, TRANSFORMER_PER_CASE = 0.75, 600, 100
 NARROW = 10
 # A longer text counts as several rows.
 USUAL_CHARACTERS = 1_500
-# Shapley values held at once, which limits the rows of a very wide sparse matrix.
+# Shapley values held at once, which limits the rows of a very wide table.
 VALUES = 20_000_000
 DONORS, FEWEST_DONORS = 20, 4
+# A round gives each row two partners.
+ROUNDS, FEWEST_ROUNDS, MOST_ROUNDS = 6, 2, 64
+# More rows miss less of the test set, and more rounds leave less noise in each. This ratio evens the two.
+ROWS_PER_ROUND, PAIRED_ROWS = 80, 1000
 ROWS, FEWEST_ROWS, PILOT_ROWS = 600, 40, 20
 
 
 class Plan(NamedTuple):
+    paired: bool
+    """Whether the explained rows can be each other's background: all players are whole columns."""
     donors: int
+    """How many each row is walked to from."""
     rows: int
     per_case: int
     lime: int
@@ -59,19 +67,24 @@ def plan(model: Model, sample: Sample, picker: Picker) -> Plan:
     def rows(allowed: float, walks: int) -> int:
         return int(np.clip(allowed / (walks * walk * heft), 4, ROWS))
 
+    room = VALUES // (len(masker.columns) * max(len(sample.classes), 1))
     if model.text_network:
         allowed = float(np.clip(TRANSFORMER_SHARE * sample.rows, TRANSFORMER_LEAST, USUAL))
-        return Plan(1, rows(allowed * heft, 2), TRANSFORMER_PER_CASE, TRANSFORMER_PER_CASE)
+        return Plan(False, 1, rows(allowed * heft, 2), TRANSFORMER_PER_CASE, TRANSFORMER_PER_CASE)
     if not masker.fills_in:
-        return Plan(
-            1,
-            max(2, min(rows(USUAL, 2), VALUES // (len(masker.columns) * max(len(sample.classes), 1)))),
-            per_case,
-            lime,
-        )
+        return Plan(False, 1, max(2, min(rows(USUAL, 2), room)), per_case, lime)
     allowed = USUAL
     if type(estimators.core(model.estimator)).__module__.startswith(_QUICK_MODULES):
-        narrow = (QUICK if picker.heavy_tailed else 1.5 * USUAL) * (len(masker.columns) <= NARROW)
-        allowed = max(USUAL, narrow, min(QUICK, FEWEST_ROWS * DONORS * walk))
-    donors = int(np.clip(allowed / (min(FEWEST_ROWS, sample.rows) * walk) // 2 * 2, FEWEST_DONORS, DONORS))
-    return Plan(donors, rows(allowed, donors), per_case, lime)
+        least = QUICK_NARROW if len(masker.columns) <= NARROW else QUICK
+        allowed = int(np.clip(FEWEST_ROWS * DONORS * walk, least, QUICK_WIDE))
+        per_case = per_case if texts else int(np.clip(CASE_WALKS * walk, per_case, QUICK_PER_CASE))
+    fewest_rows = min(FEWEST_ROWS, sample.rows)
+    if texts:
+        donors = int(np.clip(allowed / (fewest_rows * walk) // 2 * 2, FEWEST_DONORS, DONORS))
+        return Plan(False, donors, rows(allowed, donors), per_case, lime)
+    # Two rows are joined by a walk in each direction, whose ends are known beforehand.
+    pairs = min(allowed / (2 * max(walk - 2, 1)), room)
+    rounds = np.clip(pairs // fewest_rows, FEWEST_ROUNDS, ROUNDS)
+    count = int(np.clip(min(pairs / rounds, np.sqrt(pairs * ROWS_PER_ROUND)), 4, PAIRED_ROWS))
+    count = min(count, sample.rows)
+    return Plan(True, int(np.clip(pairs // count, rounds, MOST_ROUNDS)), count, per_case, lime)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reportgen.explain.explained import own_scale
 from reportgen.explain.sampling import Attribution
 from reportgen.inputs.model import Model
 from reportgen.inputs.sample import Sample
@@ -126,9 +127,7 @@ def _verified(
         if len(order) != values.shape[2]:
             return None
         base, values = base[order], values[:, :, order]
-    scales = {
-        "target" if sample.task == "regression" else "probability" if sample.probabilities else "score": own
-    }
+    scales = {own_scale(sample): own}
     if sample.task == "binary" and sample.probabilities:
         scales["log_odds"] = np.log(own[:, 1] / own[:, 0])[:, None] * [-1, 1]
     for scale, output in scales.items():

@@ -9,6 +9,8 @@ from reportgen.explain.maskers import Masker, Player, TableMasker
 from reportgen.explain.sampling import Attribution
 from reportgen.inputs.sample import Sample
 
+PLOTTED_ROWS = 600
+
 
 @dataclass(frozen=True)
 class Explained:
@@ -18,6 +20,8 @@ class Explained:
     rows: np.ndarray
     weights: np.ndarray
     overall: list[Attribution]
+    noise: np.ndarray | float
+    """The standard error of each value in `table()`, where it is known."""
     cases: list[tuple[int, str, Attribution, Surrogate]]
     evaluations: int
 
@@ -25,8 +29,8 @@ class Explained:
     def even(self) -> np.ndarray:
         """The places of some explained rows that each stand for as many others: for plots, which weigh all
         alike."""
-        heaviest = np.quantile(self.weights, 0.75)
-        if self.weights.min() > heaviest / 2:
+        heaviest = max(np.quantile(self.weights, 0.75), 1 / PLOTTED_ROWS)
+        if len(self.rows) <= PLOTTED_ROWS and self.weights.min() > heaviest / 2:
             return np.argsort(self.rows)
         places = np.flatnonzero(np.diff((np.cumsum(self.weights) / heaviest + 0.5).astype(int), prepend=0))
         return places[np.argsort(self.rows[places])]
@@ -41,6 +45,10 @@ class Explained:
         """Rows by columns by outputs."""
         width, pairs = len(self.masker.columns), zip(self.rows.tolist(), self.overall, strict=True)
         return np.array([by_column(self.masker.players(row), each.values, width) for row, each in pairs])
+
+
+def own_scale(sample: Sample) -> str:
+    return "target" if sample.task == "regression" else "probability" if sample.probabilities else "score"
 
 
 def explained_output(sample: Sample, row: int) -> int:

@@ -1,25 +1,18 @@
-"""Chooses how to explain a model, within a budget that is counted in rows given to it."""
+"""Explains a model, or says why that cannot be done."""
 
 from dataclasses import dataclass
-from itertools import cycle, pairwise
 
 import numpy as np
 
 from reportgen.errors import InputError
-from reportgen.explain import budget, exact, lime, maskers, networks, rows, sampling, summary
-from reportgen.explain.explained import Explained, explained_output
+from reportgen.explain import budget, lime, maskers, networks, routes, rows, summary
+from reportgen.explain.explained import Explained, explained_output, own_scale
 from reportgen.explain.export import ShapValues, shap_values
-from reportgen.explain.maskers import TableMasker
-from reportgen.explain.rows import Picked
-from reportgen.explain.sampling import Attribution, Game, Walks
+from reportgen.explain.sampling import Game
 from reportgen.inputs.model import Model, ModelError, take
 from reportgen.inputs.sample import Sample
 from reportgen.options import Options
 from reportgen.results.explanation import Explanation
-
-PANELS = 10
-# Below this many rows within the budget, an exact explainer is worth the second that shap takes to load.
-GOOD_ROWS = 80
 
 
 @dataclass(frozen=True)
@@ -63,71 +56,30 @@ def explain(model: Model | None, sample: Sample, options: Options) -> Outcome:
 def _explain(model: Model, sample: Sample, cases: dict[int, str], seed: int) -> Explained | str:
     picker, shown = rows.Picker(sample, seed), list(cases)
     plan = budget.plan(model, sample, picker)
-    donors, count = plan.donors, plan.rows
-    found = None
-    thin = count < min(GOOD_ROWS, sample.rows) or 1 < donors < budget.DONORS
-    if thin and (exact_rows := exact.affordable_rows(model, sample)) >= min(GOOD_ROWS, sample.rows):
-        picked, panels = (
-            picker.pick(int(min(exact_rows, budget.ROWS)), tilted=picker.heavy_tailed),
-            [picker.pick(exact.DONORS, tilted=False)],
-        )
-        found = exact.attempt(model, sample, np.array([*picked.rows, *shown]), panels[0].rows)
-    if found is None or not found.matches[len(picked.rows) :].all():
-        found, picked = None, picker.pick(count, tilted=picker.heavy_tailed)
-        several = 1 < donors < sample.rows
-        panels = [picker.pick(donors, tilted=True) for _ in range(PANELS if several else 1)]
-    masker = maskers.masker_for(model.data, sample.features, np.concatenate([panel.rows for panel in panels]))
-    game = Game(masker, lambda data: model.output(sample, data), seed)
 
-    if found is not None:
-        method, scale = found.method, found.scale
-        kept = np.flatnonzero(found.matches[: len(picked.rows)])
-        overall, of_cases = [found.attributions[row] for row in kept], found.attributions[len(picked.rows) :]
-        picked = Picked(picked.rows[kept], picked.weights[kept] / picked.weights[kept].sum())
-    else:
-        method = "permutation"
-        scale = (
-            "target" if sample.task == "regression" else "probability" if sample.probabilities else "score"
-        )
-        overall, of_cases = _sampled(game, picked, shown, panels, plan.per_case)
-        own = model.output(sample, take(model.data, np.array([*picked.rows, *shown])))
-        sums = np.array([each.base + each.values.sum(axis=0) for each in (*overall, *of_cases)])
+    def game(background: np.ndarray) -> Game:
+        masker = maskers.masker_for(model.data, sample.features, background)
+        return Game(masker, lambda data: model.output(sample, data), seed)
+
+    found = routes.by_shap(model, sample, game, picker, plan, shown)
+    if found is None:
+        found = (routes.by_pairs if plan.paired else routes.by_removal)(game, picker, plan, shown)
+        own = model.output(sample, take(model.data, np.array([*found.picked.rows, *shown])))
+        sums = np.array([each.base + each.values.sum(axis=0) for each in (*found.overall, *found.cases)])
         if not np.isfinite(sums).all():
             return "not_finite"
         if not np.allclose(sums, own, rtol=1e-5, atol=1e-5 * abs(own).max()):
             return "not_repeatable"
 
     outputs = [explained_output(sample, row) for row in shown]
-    shares = np.concatenate([panel.weights for panel in panels]) / len(panels)
-    local = zip(
-        shown, cases.values(), of_cases, lime.surrogates(game, shown, outputs, shares, plan.lime), strict=True
-    )
+    surrogates = lime.surrogates(found.game, shown, outputs, found.donor_shares, plan.lime)
     return Explained(
-        masker, method, scale, picked.rows, picked.weights, overall, list(local), game.evaluations
+        found.game.masker,
+        found.method,
+        found.scale or own_scale(sample),
+        *found.picked,
+        found.overall,
+        found.noise,
+        list(zip(shown, cases.values(), found.cases, surrogates, strict=True)),
+        found.game.evaluations,
     )
-
-
-def _sampled(
-    game: Game, picked: Picked, cases: list[int], panels: list[Picked], per_case: int
-) -> list[list[Attribution]]:
-    """Rows take the panels of donors in turn. A case is read on its own, so it takes as many as it can
-    afford."""
-    starts = np.cumsum([0, *(len(panel.rows) for panel in panels)])
-    weights = np.concatenate([panel.weights for panel in panels])
-
-    def walks(row: int, donors: np.ndarray, times: int = 1) -> Walks:
-        donors = np.repeat(donors, times + (times * len(donors)) % 2)
-        return Walks(row, donors, weights[donors])
-
-    def of_case(row: int) -> Walks:
-        affordable = per_case // (len(game.masker.players(row)) + 1)
-        donors = np.arange(max(starts[1], starts[starts <= affordable][-1]))
-        return walks(row, donors, times=int(np.clip(affordable // len(donors), 1, 64)))
-
-    turns = [np.arange(start, end) for start, end in pairwise(starts)]
-    overall = sampling.shapley(
-        game, [walks(row, turn) for row, turn in zip(picked.rows.tolist(), cycle(turns))]
-    )
-    of_cases = sampling.shapley(game, [of_case(row) for row in cases])
-    plain_table = isinstance(game.masker, TableMasker) and not game.masker.texts
-    return sampling.recentred(overall, picked.weights, of_cases) if plain_table else [overall, of_cases]

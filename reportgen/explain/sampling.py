@@ -55,39 +55,58 @@ class Walks(NamedTuple):
     weights: np.ndarray
 
 
-def shapley(game: Game, walks: Sequence[Walks]) -> list[Attribution]:
-    plans = [_plan(game, each) for each in walks]
-    attributions = []
-    for each, (request, player, first), answers in zip(
-        walks, plans, game.play([plan[0] for plan in plans]), strict=True
-    ):
-        steps = np.diff(answers, axis=0, prepend=answers[:1])[~first]
+class _Stops(NamedTuple):
+    """Every stop of one row's walks."""
+
+    request: Request
+    first: np.ndarray
+    """Which stops start a walk."""
+    player: np.ndarray
+    """Who is turned on at each of the other stops."""
+
+    def gains(self, answers: np.ndarray) -> np.ndarray:
+        """What each player adds to the output: walks by players by outputs."""
+        steps = (answers[1:] - answers[:-1])[~self.first[1:]]
         # BLAS rounds a row differently by its place in the batch: that is not an effect.
         steps[abs(steps) <= 1e-14 * abs(answers).max()] = 0
-        weights = each.weights / each.weights.sum()
-        values = np.zeros((request.masks.shape[1], answers.shape[1]))
-        np.add.at(values, player, steps * weights[np.cumsum(first)[~first] - 1, None])
-        attributions.append(Attribution(weights @ answers[first], values))
-    return attributions
+        gains = np.zeros((self.first.sum(), self.request.masks.shape[1], answers.shape[1]))
+        gains[np.cumsum(self.first)[~self.first] - 1, self.player] = steps
+        return gains
 
 
-def recentred(
-    overall: list[Attribution], weights: np.ndarray, others: list[Attribution]
-) -> list[list[Attribution]]:
-    """Against all the explained rows, rather than just the donors.
-
-    Where rows are each other's background, every column's values average 0, so what they do average is
-    the donors' quirk. Moving it to the base changes no sum, and is exact for an additive model.
-    """
-    quirk = np.average([each.values for each in overall], axis=0, weights=weights)
+def shapley(game: Game, walks: Sequence[Walks]) -> list[Attribution]:
+    plans = [_stops(game, each) for each in walks]
     return [
-        [Attribution(each.base + quirk.sum(axis=0), each.values - quirk) for each in part]
-        for part in (overall, others)
+        Attribution(
+            np.average(answers[stops.first], axis=0, weights=each.weights),
+            np.average(stops.gains(answers), axis=0, weights=each.weights),
+        )
+        for each, stops, answers in zip(walks, plans, game.play([p.request for p in plans]), strict=True)
     ]
 
 
-def _plan(game: Game, walks: Walks) -> tuple[Request, np.ndarray, np.ndarray]:
-    """Every stop of every walk, the player that each step turns on, and which stops start a walk."""
+def between(game: Game, walks: Sequence[Walks]) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's output, and the mean gains of each pair of its walks. The donors are these same rows.
+
+    Both ends of a walk are then some row's own output, which is asked for once.
+    """
+    plans = [_stops(game, each) for each in walks]
+    asked = [~stops.first & ~np.append(stops.first[1:], True) for stops in plans]
+    requests = []
+    for (row, masks, donors), chosen in zip((stops.request for stops in plans), asked, strict=True):
+        chosen[-1] = True  # The row itself.
+        requests.append(Request(row, masks[chosen], donors[chosen]))
+    played = game.play(requests)
+    own, gains = np.array([answers[-1] for answers in played]), []
+    for stops, chosen, answers in zip(plans, asked, played, strict=True):
+        outputs = np.where(stops.first[:, None], own[stops.request.donors], answers[-1])
+        outputs[chosen] = answers
+        by_walk = stops.gains(outputs)
+        gains.append((by_walk[::2] + by_walk[1::2]) / 2)
+    return own, np.array(gains)
+
+
+def _stops(game: Game, walks: Walks) -> _Stops:
     differs = game.masker.differs(walks.row)[walks.donors]
     count, players = differs.shape
     half = game.random(walks.row, 0).random((count // 2, players))
@@ -99,8 +118,5 @@ def _plan(game: Game, walks: Walks) -> tuple[Request, np.ndarray, np.ndarray]:
     walk = np.repeat(np.arange(count), stops)
     step = np.arange(stops.sum()) - np.repeat(np.cumsum(stops) - stops, stops)
     first = step == 0
-    return (
-        Request(walks.row, rank[walk] < step[:, None], walks.donors[walk]),
-        order[walk[~first], step[~first] - 1],
-        first,
-    )
+    request = Request(walks.row, rank[walk] < step[:, None], walks.donors[walk])
+    return _Stops(request, first, order[walk[~first], step[~first] - 1])

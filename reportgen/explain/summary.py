@@ -26,19 +26,25 @@ EFFECTS = 10
 WORDS = 10
 RANKED_WORDS = 50
 CLASSES = 12
+WAY_BACK = 1.4
+# What is taken for noise in a column that holds nothing else.
+MOST_NOISE = 0.7
 
 
 def of(explained: Explained, sample: Sample) -> Explanation:
     masker, table = explained.masker, explained.table()
     multiclass = sample.task == "multiclass"
-    size = abs(table).mean(axis=2) if multiclass else abs(table[:, :, -1])
+    noise = np.broadcast_to(explained.noise, table.shape)
+    share, even, outputs = explained.weights, explained.even, slice(0 if multiclass else -1, None)
+    size = _size(table, noise, share)
     words, word_sizes = _words(explained, sample, fewest_texts=3 if len(table) >= MANY_TEXTS else 1)
-    sizes = word_sizes if explained.words_only else dict(zip(masker.columns, size.T, strict=True))
-    share, even, unseen = explained.weights, explained.even, max(0, 1 - len(table) / sample.rows)
-    importance = [
-        Importance(name, float(share @ each), Z * math.sqrt(unseen * share**2 @ (each - share @ each) ** 2))
-        for name, each in sizes.items()
-    ]
+    if explained.words_only:
+        importance = [_importance(word, each, 0, share, sample) for word, each in word_sizes.items()]
+    else:
+        sizes, noises = (each[:, :, outputs].mean(axis=2).T for each in (size, noise))
+        importance = [
+            _importance(name, sizes[j], noises[j], share, sample) for j, name in enumerate(masker.columns)
+        ]
     importance.sort(key=lambda item: -item.value)
     importance = importance[: RANKED_WORDS if explained.words_only else cases.LISTED_COLUMNS]
 
@@ -48,9 +54,9 @@ def of(explained: Explained, sample: Sample) -> Explanation:
     if not explained.words_only:
         top = [masker.columns.index(item.feature) for item in importance[:EFFECTS] if item.value > 0]
         for k in sorted(busiest):
-            weights = [Weight(masker.columns[j], float(share @ abs(table[:, j, k]))) for j in top]
+            weights = [Weight(masker.columns[j], float(share @ size[:, j, k])) for j in top]
             per_class.append(ClassWeights(k, weights))
-        top.sort(key=lambda j: -share @ abs(table[:, j, focus]))
+        top.sort(key=lambda j: -share @ size[:, j, focus])
         effects = [
             _effect(sample, masker.columns[j], explained.rows[even], table[even, j, focus]) for j in top
         ]
@@ -68,6 +74,27 @@ def of(explained: Explained, sample: Sample) -> Explanation:
         per_class=per_class,
         words=[entry for entry in words if not multiclass or entry.of_class in busiest],
     )
+
+
+def _size(values: np.ndarray, noise: np.ndarray, share: np.ndarray) -> np.ndarray:
+    """Absolute values, less what noise adds to them on average. Left in, it would flatter the weak columns.
+
+    As much noise again would add `max(noise - size, 0)`. From there the way back to no noise is as long where
+    the true values are spread out, and 2.4 times as long where they are all near 0.
+    """
+    size = abs(values)
+    excess = WAY_BACK * np.maximum(noise - size, 0)
+    held, lost = np.tensordot(share, size, 1), np.tensordot(share, excess, 1)
+    return size - excess * np.minimum(1, MOST_NOISE * held / np.where(lost > 0, lost, 1))
+
+
+def _importance(
+    name: str, size: np.ndarray, noise: np.ndarray | float, share: np.ndarray, sample: Sample
+) -> Importance:
+    value, unseen = float(share @ size), max(0, 1 - len(size) / sample.rows)
+    # A walk's noise reaches the rows at both of its ends.
+    variance = share**2 @ (unseen * (size - value) ** 2 + 2 * noise**2)
+    return Importance(name, value, Z * math.sqrt(variance))
 
 
 def _weakest_class(sample: Sample) -> int:
