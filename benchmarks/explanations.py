@@ -11,22 +11,35 @@ import warnings
 
 import numpy as np
 import pandas as pd
-from common import REGRESSIONS, load, print_table
+import shap
+from common import REGRESSIONS, TABLES, load, print_table
 from sklearn import ensemble
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
 
 import reportgen
 from reportgen import progress
 
-COLUMNS = 7
-
-
-def shares(importance):
-    values = pd.Series({each["feature"]: each["value"] for each in importance})
-    return values / values.sum()
+SEEDS = 20
+FUNCTIONS = {
+    "Friedman's first": (
+        10,
+        lambda x: 10 * np.sin(np.pi * x[:, 0] * x[:, 1]) + 20 * (x[:, 2] - 0.5) ** 2 + x[:, 3:5] @ [10, 5],
+    ),
+    "Ishigami's": (
+        3,
+        lambda x: (
+            np.sin(np.pi * (2 * x[:, 0] - 1)) * (1 + 0.1 * (np.pi * (2 * x[:, 2] - 1)) ** 4)
+            + 7 * np.sin(np.pi * (2 * x[:, 1] - 1)) ** 2
+        ),
+    ),
+    "a product of three, and a rare jump": (
+        8,
+        lambda x: (2 * x[:, :3] - 1).prod(axis=1) + 2 * (x[:, 3] > 0.96) * x[:, 4] + x[:, 5] / 3,
+    ),
+}
 
 
 def enumerated(predict, rows):
@@ -44,31 +57,54 @@ def enumerated(predict, rows):
     return abs(shapley).mean(axis=0)
 
 
+def by_trees(forest, rows):
+    """The same values, for a forest that is too slow to enumerate."""
+    background = shap.maskers.Independent(rows, max_samples=len(rows))
+    explainer = shap.TreeExplainer(forest, background, feature_perturbation="interventional")
+    values = explainer.shap_values(rows, check_additivity=False)
+    return abs(values).reshape(*rows.shape, -1).mean(axis=(0, 2))
+
+
+def fitted(name, model, columns, rows):
+    """The model on its most useful columns, and a test set."""
+    X, y = load(name)
+    X = X.apply(lambda column: column.fillna(0) if column.dtype.kind in "fi" else pd.factorize(column)[0])
+    X, X_test, y, y_test = train_test_split(
+        X.to_numpy(np.float32), y, test_size=min(rows, len(X) // 2), random_state=0
+    )
+    X, y = X[:4000], y[:4000]
+    kept = np.argsort(-model.fit(X, y).feature_importances_)[:columns]
+    return model.fit(X[:, kept], y), X_test[:, kept], y_test
+
+
+def problems():
+    """A name, a model, its test set, and its exact importances."""
+    for name in TABLES:
+        kind = ensemble.RandomForestRegressor if name in REGRESSIONS else ensemble.RandomForestClassifier
+        model, X, y = fitted(name, kind(10, random_state=0), 10, 1500)
+        yield f"forest, {name}", model, X, y, by_trees(model, X)
+    for name in ("adult", "bank_marketing", "california_housing", "diamonds", "mammography", "telco_churn"):
+        regression = name in REGRESSIONS
+        kind = ensemble.GradientBoostingRegressor if regression else ensemble.GradientBoostingClassifier
+        model, X, y = fitted(name, kind(n_estimators=30, max_depth=4, random_state=0), 7, 1200)
+        predict = model.predict if regression else lambda x, model=model: model.predict_proba(x)[:, 1]
+        yield f"boosting, {name}", model, X, y, enumerated(predict, X)
+    for name, (columns, function) in FUNCTIONS.items():
+        X = np.random.default_rng(0).random((1000, columns))
+        yield f"function, {name}", function, X, function(X), enumerated(function, X)
+
+
 def accuracy():
     rows = []
-    for name in ("adult", "bank_marketing", "california_housing", "diamonds", "mammography", "telco_churn"):
-        X, y = load(name)
-        X = X.apply(
-            lambda column: column.fillna(0) if column.dtype.kind in "fi" else pd.factorize(column)[0]
-        ).to_numpy(float)
-        X, X_test, y, y_test = train_test_split(X, y, train_size=4000, test_size=900, random_state=0)
-        kind = (
-            ensemble.GradientBoostingRegressor if name in REGRESSIONS else ensemble.GradientBoostingClassifier
-        )
-        kept = np.argsort(-kind(n_estimators=30, max_depth=4).fit(X, y).feature_importances_)[:COLUMNS]
-        model, X_test = kind(n_estimators=30, max_depth=4, random_state=0).fit(X[:, kept], y), X_test[:, kept]
-        predict = (
-            model.predict if name in REGRESSIONS else lambda x, model=model: model.predict_proba(x)[:, 1]
-        )
-        exact = enumerated(predict, X_test)
-        gaps = []
-        for seed in range(10):
-            ours = shares(
-                reportgen.evaluate(model, X_test, y_test, seed=seed).to_dict()["explanation"]["importance"]
-            )
-            gaps.append(abs(ours.sort_index().to_numpy() - exact / exact.sum()).max())
-        rows.append([name, f"{np.median(gaps):.3f}", f"{max(gaps):.3f}"])
-    print_table(["data set", "largest gap in a share: median of 10 seeds", "worst seed"], rows)
+    for name, model, X, y, exact in problems():
+        gaps, held = [], []
+        for seed in range(SEEDS):
+            found = reportgen.evaluate(model, X, y, seed=seed).to_dict()["explanation"]["importance"]
+            ours = pd.DataFrame(found).set_index("feature").sort_index()
+            gaps.append(abs(ours.value / ours.value.sum() - exact / exact.sum()).max())
+            held += list((abs(ours.value - exact) <= ours.error + 1e-9 * exact.sum())[exact > 1e-9])
+        rows.append([name, X.shape[1], f"{np.median(gaps):.3f}", f"{max(gaps):.3f}", f"{np.mean(held):.0%}"])
+    print_table(["model and data", "columns", "largest gap: median seed", "worst seed", "within the ±"], rows)
 
 
 def timed_evaluate(*arguments, **options):
@@ -79,13 +115,10 @@ def timed_evaluate(*arguments, **options):
     return report, began["searching"] - began["explaining"], time.perf_counter() - began["predicting"]
 
 
-def speed():
-    import shap
-
+def against_tree_explainer(encoder):
     X, X_test, y, y_test = train_test_split(*load("adult"), test_size=0.3, random_state=0)
-    one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
     columns = make_column_transformer(
-        (one_hot, make_column_selector(dtype_exclude="number")), remainder="passthrough"
+        (encoder, make_column_selector(dtype_exclude="number")), remainder="passthrough"
     )
     model = make_pipeline(columns, ensemble.RandomForestClassifier(random_state=0)).fit(X, y)
     report, explaining, whole = timed_evaluate(model, X_test, y_test, train=(X, y), require="recall>=0.9")
@@ -96,42 +129,38 @@ def speed():
         columns.transform(X_test.iloc[rows]), check_additivity=False
     )[:, :, 1]
     theirs = time.perf_counter() - began
-    encoder = columns.named_transformers_["onehotencoder"]
-    source = [
-        name
-        for name, levels in zip(encoder.feature_names_in_, encoder.categories_, strict=True)
-        for _ in levels
-    ]
+    encoder = columns.transformers_[0][1]
+    widths = [len(levels) if isinstance(encoder, OneHotEncoder) else 1 for levels in encoder.categories_]
+    source = list(encoder.feature_names_in_.repeat(widths))
     source += [name for name in X if name not in source]
-    top = pd.DataFrame(values.T, index=source).groupby(level=0).sum().abs().mean(axis=1).nlargest(5)
+    sizes = pd.DataFrame(values.T, index=source).groupby(level=0).sum().abs().T
 
     def slow(frame):
         time.sleep(len(frame) / 1000)
         return model.predict_proba(frame)
 
-    print_table(
-        ["measure", "value"],
-        [
-            [f"shap.TreeExplainer on the {len(rows)} explained rows", f"{theirs:.0f} s"],
-            [
-                "the explanation step, LIME included",
-                f"{explaining:.2f} s, {theirs / explaining:.0f} times faster",
-            ],
-            [
-                "the whole evaluate, against TreeExplainer on 200 rows",
-                f"{whole:.2f} s, {theirs / len(rows) * 200 / whole:.0f} times faster",
-            ],
-            [
-                "our five top features",
-                ", ".join(shares(report.to_dict()["explanation"]["importance"]).index[:5]),
-            ],
-            ["TreeExplainer's", ", ".join(top.index)],
-            [
-                "explaining a model that takes 1 ms a row",
-                f"{timed_evaluate(slow, X_test[:2000], y_test[:2000])[1]:.0f} s",
-            ],
-        ],
-    )
+    def top(sizes):
+        return ", ".join(f"{name} {value:.3f}" for name, value in sizes.nlargest(6).items())
+
+    ours = pd.DataFrame(report.to_dict()["explanation"]["importance"]).set_index("feature")
+    return {
+        "TreeExplainer on the rows of shap_values()": f"{theirs:.0f} s for {len(rows)} rows",
+        "the explanation step, LIME included": f"{explaining:.2f} s, {theirs / explaining:.0f} times faster",
+        "all of evaluate, against 200 rows": f"{whole:.2f} s, {theirs / len(rows) * 200 / whole:.0f} times",
+        "a model that takes 1 ms a row": f"{timed_evaluate(slow, X_test[:2000], y_test[:2000])[1]:.0f} s",
+        "our top six": top(ours.value),
+        "TreeExplainer's": top(sizes.mean()),
+        "TreeExplainer's, on every other row": top(sizes[::2].mean()),
+        "TreeExplainer's, on the rest": top(sizes[1::2].mean()),
+    }
+
+
+def speed():
+    for encoder in (
+        OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1, encoded_missing_value=-1),
+        OneHotEncoder(handle_unknown="ignore", sparse_output=False),
+    ):
+        print_table([type(encoder).__name__, ""], against_tree_explainer(encoder).items())
 
 
 if __name__ == "__main__":

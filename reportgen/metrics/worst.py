@@ -82,8 +82,6 @@ def ranked_rows(sample: Sample) -> pd.DataFrame:
     if sample.predicted is not None:
         results["error"] = sample.loss() > 0 if sample.labels else sample.predicted - sample.truth
     extra = sample.groups.drop(columns=sample.features.frame.columns, errors="ignore")
-    table = results.join(
-        pd.concat([sample.features.frame.drop(columns=sample.features.named("pixel")), extra], axis=1),
-        rsuffix="_feature",
-    )
+    features = pd.concat([sample.features.frame.drop(columns=sample.features.named("pixel")), extra], axis=1)
+    table = results.join(features.rename(columns={name: f"{name}_feature" for name in results}))
     return table.set_axis(sample.index).iloc[np.argsort(-severity(sample), kind="stable")]

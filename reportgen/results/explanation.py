@@ -1,5 +1,7 @@
 """Why the model predicts what it does."""
 
+import math
+
 import msgspec
 
 from reportgen.results.base import Label, Record
@@ -17,7 +19,7 @@ class Importance(Record, frozen=True):
     feature: str
     value: float
     error: float = 0.0
-    """Half the width of the 95 % interval that comes from explaining a sample of rows."""
+    """Half the width of the 95 % interval that comes from sampling rows and permutations."""
 
 
 class ClassWeights(Record, frozen=True):
@@ -90,6 +92,17 @@ class Explanation(Record, frozen=True):
     """The words that push towards each class."""
     layer: str | None = None
     """The one that Grad-CAM read."""
+
+    def places(self) -> list[list[Importance]]:
+        """The ranking, with the features that sampling does not tell from one before them at its place."""
+        places: list[list[Importance]] = []
+        for item in self.importance:
+            first = places[-1][0] if places else None
+            if first and first.value - item.value < math.hypot(first.error, item.error):
+                places[-1].append(item)
+            else:
+                places.append([item])
+        return places
 
     @classmethod
     def missing(cls, reason: str, detail: str | None = None) -> "Explanation":

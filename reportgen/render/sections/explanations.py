@@ -1,6 +1,7 @@
 """What drives the model overall."""
 
 from collections import defaultdict
+from itertools import islice
 from statistics import fmean
 from typing import Any
 
@@ -66,12 +67,13 @@ def _importance(voice: Voice, explanation: Explanation) -> dict[str, Any]:
     total = sum(item.value for item in explanation.importance)
     if not total:
         return {"rows": [], "caption": t("figure.importance.none")}
-    first, *rest = ranked
+    first = ranked[0]
     caption = [
         t(f"figure.importance.{explanation.players}", feature=first.feature, share=first.value / total)
     ]
-    if rest and first.value - rest[0].value < (first.error**2 + rest[0].error ** 2) ** 0.5:
-        caption.append(t("figure.importance.tie", feature=rest[0].feature))
+    places = ([t.quoted(item.feature) for item in place if item in ranked] for place in explanation.places())
+    if tied := next((place for place in islice(places, RANKED) if len(place) > 1), None):
+        caption.append(t("figure.importance.tie", features=t.listing(tied)))
     if explanation.players == "columns" and len(explanation.importance) > RANKED:
         caption.append(t("figure.importance.more", count=len(explanation.importance) - RANKED))
     rows = [

@@ -200,8 +200,12 @@ def _main_driver(voice: Voice) -> str | None:
     total = sum(item.value for item in explanation.importance)
     if not total or explanation.players != "columns":
         return None
-    top = explanation.importance[0]
-    return voice.t("highlight.driver", feature=voice.name(top.feature), share=top.value / total)
+    top = explanation.places()[0]
+    share = sum(item.value for item in top) / total
+    if len(top) == 1:
+        return voice.t("highlight.driver", feature=voice.name(top[0].feature), share=share)
+    names = voice.t.listing(voice.t.quoted(voice.name(item.feature)) for item in top)
+    return voice.t("highlight.drivers", features=names, share=share) if len(top) <= 3 else None
 
 
 def _against_baseline(voice: Voice) -> str | None:

@@ -1,0 +1,90 @@
+"""What sampling promises of a table's values, and what it says of its own error."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import shown
+
+import reportgen
+
+
+def importance_of(model, X, **options):
+    found = reportgen.evaluate(model, X, model(X), task="regression", **options).to_dict()["explanation"]
+    return pd.DataFrame(found["importance"]).set_index("feature").sort_index()
+
+
+@settings(max_examples=15, deadline=None, derandomize=True)
+@given(st.integers(2, 150), st.integers(1, 6), st.integers(0, 99), st.booleans())
+def test_an_additive_model_is_explained_exactly(rows, columns, seed, weighted):
+    rng = np.random.default_rng(seed)
+    X = rng.integers(0, 4, (rows, columns)).astype(float)
+    weight = rng.lognormal(0, 2, rows) if weighted else None
+    slopes = rng.normal(size=columns)
+
+    def model(x):
+        return x**2 @ slopes
+
+    report = reportgen.evaluate(model, X, model(X), task="regression", sample_weight=weight, seed=seed)
+    exact = slopes * (X**2 - np.average(X**2, axis=0, weights=weight))
+    values, explanation = report.shap_values(), report.to_dict()["explanation"]
+    assert values.values == pytest.approx(exact[values.rows], abs=1e-9)
+    for each in explanation["importance"]:
+        assert each["value"] == pytest.approx(np.average(abs(exact[:, int(each["feature"][1:])]), 0, weight))
+    for case in explanation["cases"]:
+        for each in case["contributions"]:
+            assert each["value"] == pytest.approx(exact[case["row"], int(each["feature"][1:])], abs=1e-9)
+
+
+@settings(max_examples=10, deadline=None, derandomize=True)
+@given(st.integers(2, 1500), st.integers(3, 40), st.integers(0, 99))
+def test_every_row_adds_up_from_one_base(rows, columns, seed):
+    X = np.random.default_rng(seed).normal(size=(rows, columns))
+
+    def model(x):
+        return np.exp(x[:, 0] * x[:, 1]).clip(max=50) + x[:, :-1].max(axis=1)
+
+    report = reportgen.evaluate(model, X, model(X), task="regression", seed=seed)
+    values = report.shap_values()
+    assert values.base_values + values.values.sum(axis=1) == pytest.approx(model(X[values.rows]))
+    assert not values.values[:, -1].any()
+    assert (
+        len({*values.base_values, *(case["base"] for case in report.to_dict()["explanation"]["cases"])}) == 1
+    )
+
+
+def test_noise_does_not_flatter_columns_that_only_interact():
+    X = np.random.default_rng(0).normal(size=(2000, 10))
+    X -= X.mean(axis=0)
+    # For a product of two, half of the Shapley value comes from joining first and half from joining last.
+    products = X[:, 0:8:2] * X[:, 1:8:2]
+    exact = abs(np.column_stack([(products - products.mean(axis=0)).repeat(2, axis=1) / 2, X[:, 8:]])).mean(0)
+
+    def model(x):
+        return (x[:, 0:8:2] * x[:, 1:8:2]).sum(axis=1) + x[:, 8:].sum(axis=1)
+
+    runs = [importance_of(model, X, seed=seed) for seed in range(6)]
+    assert np.mean([run.value[:8] / exact[:8] for run in runs]) == pytest.approx(1, abs=0.04)
+    assert np.mean([abs(run.value - exact) <= run.error for run in runs]) >= 0.9
+    assert max(run.error.max() for run in runs) < 0.1
+
+
+def test_the_error_counts_the_permutations_when_every_row_is_explained():
+    X = np.random.default_rng(0).normal(size=(200, 8))
+    errors = importance_of(lambda x: x[:, :3].prod(axis=1) + x[:, 3], X).error
+    assert (errors[:3] > 1e-3).all()
+    assert (errors[3:] < 1e-9).all()
+
+
+@pytest.mark.parametrize(("second", "tied"), [(1.0, True), (0.6, False)])
+def test_a_tie_is_not_told_as_a_winner(second, tied):
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(3000, 3)), columns=list("abc"))
+    X /= X.abs().mean()
+
+    def model(frame):
+        return frame.a + second * frame.b + 0.2 * frame.c
+
+    text = shown(reportgen.evaluate(model, X, model(X) + np.random.default_rng(1).normal(size=3000)), "en")
+    assert ("may be in another order" in text) == ("The features that weigh most are" in text) == tied
+    assert ("The feature that weighs most is" in text) != tied
