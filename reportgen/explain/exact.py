@@ -35,6 +35,14 @@ class Exact:
     attributions: list[Attribution]
     matches: np.ndarray
     """Which rows add up to the model's own output."""
+    near: np.ndarray
+    """Those, and the rows whose probability is too near 0 or 1 to give their log odds back."""
+
+
+def log_odds(probabilities: np.ndarray) -> np.ndarray:
+    """Of each of two classes; finite even where the model is sure."""
+    no, yes = np.log(probabilities.clip(np.finfo(float).epsneg)).T
+    return np.column_stack([no - yes, yes - no])
 
 
 def _parts(model: Model) -> tuple[list[Any], Any]:
@@ -129,15 +137,17 @@ def _verified(
         base, values = base[order], values[:, :, order]
     scales = {own_scale(sample): own}
     if sample.task == "binary" and sample.probabilities:
-        scales["log_odds"] = np.log(own[:, 1] / own[:, 0])[:, None] * [-1, 1]
+        scales["log_odds"] = log_odds(own)
     for scale, output in scales.items():
         # shap reads trees in float32, so a value at a split can take the wrong branch. In a background row
         # that shifts the base a little; an explained row is left out.
         shifted = np.median(output - values.sum(axis=1), axis=0)
         spread = float(np.std(output[np.isfinite(output)]))
-        matches = np.isclose(
-            shifted + values.sum(axis=1), output, rtol=TOLERANCE / 2, atol=TOLERANCE * spread / 10
-        ).all(axis=1)
+        sums = shifted + values.sum(axis=1)
+        matches = np.isclose(sums, output, rtol=TOLERANCE / 2, atol=TOLERANCE * spread / 10).all(axis=1)
         if matches.mean() >= 0.9 and abs(shifted - base).max() <= spread / 20:
-            return Exact(method, scale, [Attribution(shifted, row) for row in values], matches)
+            near = matches
+            if scale == "log_odds":
+                near = near | (abs(1 / (1 + np.exp(-sums[:, 1])) - own[:, 1]) <= TOLERANCE / 10)
+            return Exact(method, scale, [Attribution(shifted, row) for row in values], matches, near)
     return None

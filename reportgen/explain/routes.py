@@ -1,7 +1,7 @@
 """Three ways to Shapley values: shap's exact explainers, walks between rows, and walks that remove words."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle, pairwise
 
 import numpy as np
@@ -50,13 +50,21 @@ def by_shap(
     found = exact.attempt(model, sample, np.array([*rows, *cases]), donors.rows)
     if found is None or not found.matches[len(rows) :].all():
         return None
-    kept = np.flatnonzero(found.matches[: len(rows)])
+    kept = np.flatnonzero(found.near[: len(rows)])
+    picked = Picked(rows[kept], weights[kept] / weights[kept].sum())
+    # Where rows are each other's background, a column's values average 0, so what they do average is the
+    # few donors' quirk. Moving it to the base changes no sum, and is exact for an additive model.
+    quirk = np.average([found.attributions[place].values for place in kept], axis=0, weights=picked.weights)
+    centred = [Attribution(each.base + quirk.sum(axis=0), each.values - quirk) for each in found.attributions]
+    game = against(donors.rows)
+    if found.scale == "log_odds":  # LIME's weights are printed beside these values.
+        game = replace(game, output=lambda data: exact.log_odds(model.output(sample, data)))
     return Found(
-        against(donors.rows),
+        game,
         donors.weights,
-        Picked(rows[kept], weights[kept] / weights[kept].sum()),
-        [found.attributions[place] for place in kept],
-        found.attributions[len(rows) :],
+        picked,
+        [centred[place] for place in kept],
+        centred[len(rows) :],
         method=found.method,
         scale=found.scale,
     )

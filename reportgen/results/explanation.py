@@ -94,11 +94,11 @@ class Explanation(Record, frozen=True):
     """The one that Grad-CAM read."""
 
     def places(self) -> list[list[Importance]]:
-        """The ranking, with the features that sampling does not tell from one before them at its place."""
+        """The ranking. A feature shares a place with the one above if sampling cannot tell them apart."""
         places: list[list[Importance]] = []
         for item in self.importance:
-            first = places[-1][0] if places else None
-            if first and first.value - item.value < math.hypot(first.error, item.error):
+            above = places[-1][-1] if places else None
+            if above and above.value - item.value < math.hypot(above.error, item.error):
                 places[-1].append(item)
             else:
                 places.append([item])

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.linear_model import LogisticRegression
 from support import shown
 
 import reportgen
@@ -88,3 +89,21 @@ def test_a_tie_is_not_told_as_a_winner(second, tied):
     text = shown(reportgen.evaluate(model, X, model(X) + np.random.default_rng(1).normal(size=3000)), "en")
     assert ("may be in another order" in text) == ("The features that weigh most are" in text) == tied
     assert ("The feature that weighs most is" in text) != tied
+
+
+def test_an_exact_explainer_keeps_the_surest_rows_and_shares_its_scale_with_lime():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 40)) + 3
+    y = X[:, 0] + rng.normal(0, 0.3, 300) > 3
+    model = LogisticRegression(max_iter=1000).fit(X, y)
+    X[:5, 0], y[:5] = np.arange(14, 19), True  # Their probabilities round to 1.
+    found = reportgen.evaluate(model, X, y).to_dict()["explanation"]
+    assert (found["method"], found["scale"], found["rows"]) == ("linear", "log_odds", 300)
+    exact = model.coef_[0] * (X - X.mean(axis=0))
+    for each in found["importance"]:
+        assert each["value"] == pytest.approx(abs(exact[:, int(each["feature"][1:])]).mean())
+    clearest = max(found["cases"], key=lambda case: abs(exact[case["row"], 0]))
+    assert clearest["lime"][0] == {
+        "feature": "x0",
+        "value": pytest.approx(exact[clearest["row"], 0], rel=0.35),
+    }

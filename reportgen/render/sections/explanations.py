@@ -11,6 +11,7 @@ from reportgen.render.voice import Voice
 from reportgen.results.explanation import Effect, Explanation
 
 RANKED = 10
+NAMED_TIES = 3
 DEPENDENCE = 4
 CLASS_FEATURES = 6
 LEVELS = 8
@@ -73,7 +74,8 @@ def _importance(voice: Voice, explanation: Explanation) -> dict[str, Any]:
     ]
     places = ([t.quoted(item.feature) for item in place if item in ranked] for place in explanation.places())
     if tied := next((place for place in islice(places, RANKED) if len(place) > 1), None):
-        caption.append(t("figure.importance.tie", features=t.listing(tied)))
+        key = "figure.importance.tie" if len(tied) <= NAMED_TIES else "figure.importance.long_tie"
+        caption.append(t(key, features=t.listing(tied), first=tied[0], last=tied[-1]))
     if explanation.players == "columns" and len(explanation.importance) > RANKED:
         caption.append(t("figure.importance.more", count=len(explanation.importance) - RANKED))
     rows = [
