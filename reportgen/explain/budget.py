@@ -34,9 +34,11 @@ USUAL_CHARACTERS = 1_500
 VALUES = 20_000_000
 DONORS, FEWEST_DONORS = 20, 4
 # A round gives each row two partners.
-ROUNDS, FEWEST_ROUNDS, MOST_ROUNDS = 6, 2, 64
+ROUNDS, FEWEST_ROUNDS, MOST_ROUNDS = 6, 2, 256
 # More rows miss less of the test set, and more rounds leave less noise in each. This ratio evens the two.
 ROWS_PER_ROUND, PAIRED_ROWS = 80, 1000
+# Rows explained for each row that the weights are worth.
+SPARE = 3
 ROWS, FEWEST_ROWS, PILOT_ROWS = 600, 40, 20
 
 
@@ -86,5 +88,6 @@ def plan(model: Model, sample: Sample, picker: Picker) -> Plan:
     pairs = min(allowed / (2 * max(walk - 2, 1)), room)
     rounds = np.clip(pairs // fewest_rows, FEWEST_ROUNDS, ROUNDS)
     count = int(np.clip(min(pairs / rounds, np.sqrt(pairs * ROWS_PER_ROUND)), 4, PAIRED_ROWS))
-    count = min(count, sample.rows)
+    # Under very uneven weights, the few rows that count must meet each other often.
+    count = min(count, len(picker.pool), int(SPARE / (picker.share**2).sum()))
     return Plan(True, int(np.clip(pairs // count, rounds, MOST_ROUNDS)), count, per_case, lime)

@@ -13,6 +13,11 @@ from reportgen.explain import sampling
 from reportgen.explain.rows import Picked
 from reportgen.explain.sampling import Attribution, Game, Walks
 
+# Once a row has met every other, only the columns' order is left to chance: about this much of the variance.
+ORDER_NOISE = 0.5
+# Weights further apart than this would cost the equations their precision.
+WIDEST_RATIO = 1e6
+
 
 @dataclass(frozen=True)
 class Paired:
@@ -34,7 +39,7 @@ class Paired:
 
 def shapley(game: Game, picked: Picked, rounds: int) -> Paired:
     """The masker's background must be `picked`. A round gives each row a donor, and makes it another's."""
-    count, share = len(picked.rows), picked.weights
+    count, share = len(picked.rows), picked.weights.clip(picked.weights.max() / WIDEST_RATIO)
     donors = (np.arange(count)[:, None] - _offsets(count, rounds, game.seed)) % count
     there_and_back = zip(picked.rows.tolist(), donors.repeat(2, axis=1), strict=True)
     own, gains = sampling.between(game, [Walks(row, each, share[each]) for row, each in there_and_back])
@@ -47,8 +52,8 @@ def shapley(game: Game, picked: Picked, rounds: int) -> Paired:
     for donor, gain in zip(donors.T, gains.swapaxes(0, 1), strict=True):
         pull += share[donor, None, None] * gain
         pull[donor] -= share[:, None, None] * gain
-    # Walks settle only differences: the shares' term makes each column's values average 0.
-    system = np.eye(count) - links / reach[:, None] + share
+    # Walks settle only differences: the last term makes each column's values average 0.
+    system = np.eye(count) - links / reach[:, None] + picked.weights
     values = np.linalg.solve(system, pull.reshape(count, -1) / reach[:, None]).reshape(pull.shape)
 
     squares = np.zeros_like(values)
@@ -56,14 +61,20 @@ def shapley(game: Game, picked: Picked, rounds: int) -> Paired:
         residual = gain - values + values[donor]
         squares += (share[donor, None, None] * residual) ** 2
         squares[donor] += (share[:, None, None] * residual) ** 2
-    return Paired(share @ own, values, np.sqrt(squares * rounds / (rounds - 1)) / reach[:, None, None])
+    rounds = donors.shape[1]
+    unsettled = max(1 - 2 * rounds / count, ORDER_NOISE)
+    noise = np.sqrt(squares * unsettled * rounds / (rounds - 1)) / reach[:, None, None]
+    return Paired(picked.weights @ own, values, np.where(noise > 1e-12 * abs(own).max(), noise, 0))
 
 
 def _offsets(count: int, rounds: int, seed: int) -> np.ndarray:
     """How far back each round's donor is. The rows are in the order of their outputs, so offsets spread
     over half the circle give every row partners of all kinds."""
-    spread = (np.arange(rounds) + np.random.default_rng(seed).random(rounds)) / rounds
-    offsets = np.rint(0.5 + spread * (count - 1) / 2).astype(int).clip(1)
+    for every in (count - 1, count // 2):
+        if 0 < every <= rounds:  # All pairs, equally often.
+            return np.tile(np.arange(1, every + 1), rounds // every)
+    bounds = 1 + np.arange(rounds + 1) * (count // 2) // rounds
+    offsets = np.random.default_rng(seed).integers(bounds[:-1], bounds[1:].clip(2))
     # A step with no factor in common with the count reaches every row, so the equations have one solution.
     while np.gcd(offsets[0], count) > 1:
         offsets[0] -= 1

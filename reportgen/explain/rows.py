@@ -59,6 +59,10 @@ class Picker:
         stratum = np.minimum((np.cumsum(chance) - chance / 2).astype(int), count - 1)
         starts = np.flatnonzero(np.diff(stratum, prepend=-1))
         ends, weights = np.append(starts[1:], len(stratum)), np.add.reduceat(self.share, starts)
+        # A row that earns a stratum by itself is no row for a neighbour to stand in for.
+        sure = np.flatnonzero(chance >= 1)
+        own = np.searchsorted(starts, sure, side="right") - 1
+        starts[own], ends[own] = sure, sure + 1
         chosen = self.rng.integers(starts, ends)
         if not tilted and not np.ptp(self.share):
             # Alike strata may lend each other rows, which leaves more room to balance.

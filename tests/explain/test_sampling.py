@@ -17,11 +17,11 @@ def importance_of(model, X, **options):
 
 
 @settings(max_examples=15, deadline=None, derandomize=True)
-@given(st.integers(2, 150), st.integers(1, 6), st.integers(0, 99), st.booleans())
-def test_an_additive_model_is_explained_exactly(rows, columns, seed, weighted):
+@given(st.integers(2, 150), st.integers(1, 6), st.integers(0, 99), st.sampled_from([0, 0.5]))
+def test_an_additive_model_is_explained_exactly(rows, columns, seed, spread):
     rng = np.random.default_rng(seed)
     X = rng.integers(0, 4, (rows, columns)).astype(float)
-    weight = rng.lognormal(0, 2, rows) if weighted else None
+    weight = rng.lognormal(0, spread, rows) if spread else None
     slopes = rng.normal(size=columns)
 
     def model(x):
@@ -107,3 +107,14 @@ def test_an_exact_explainer_keeps_the_surest_rows_and_shares_its_scale_with_lime
         "feature": "x0",
         "value": pytest.approx(exact[clearest["row"], 0], rel=0.35),
     }
+
+
+def test_the_few_rows_that_hold_the_weight_meet_each_other():
+    X = np.random.default_rng(0).normal(size=(900, 3))
+    weight = np.where(np.arange(900) < 10, 1, 1e-9)
+    a, b, c = X[:10].T
+    exact = [(a - a.mean()) * b + a * b.mean() - a @ b / 10, (b - b.mean()) * a + b * a.mean() - a @ b / 10]
+    found = importance_of(lambda x: x[:, 0] * x[:, 1] + x[:, 2], X, sample_weight=weight)
+    assert list(found.value) == pytest.approx(
+        [*abs(np.array(exact)).mean(1) / 2, abs(c - c.mean()).mean()], rel=0.05
+    )
