@@ -1,6 +1,6 @@
 """How near the sampled importances are to exact Shapley values, and how much faster than shap they come.
 
-python benchmarks/explanations.py [accuracy] [speed]
+python benchmarks/explanations.py [accuracy] [lime] [speed]
 """
 
 import itertools
@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import shap
 from common import REGRESSIONS, TABLES, load, print_table
+from lime.lime_tabular import LimeTabularExplainer
 from sklearn import ensemble
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.model_selection import train_test_split
@@ -81,7 +82,10 @@ def problems():
     """A name, a model, its test set, and its exact importances."""
     for name in TABLES:
         kind = ensemble.RandomForestRegressor if name in REGRESSIONS else ensemble.RandomForestClassifier
-        model, X, y = fitted(name, kind(10, random_state=0), 10, 1500)
+        # The exact values take one pass a class.
+        model, X, y = fitted(
+            name, kind(10, random_state=0), 10, 1000 if name in ("letter", "mnist_5k") else 1500
+        )
         yield f"forest, {name}", model, X, y, by_trees(model, X)
     for name in ("adult", "bank_marketing", "california_housing", "diamonds", "mammography", "telco_churn"):
         regression = name in REGRESSIONS
@@ -105,6 +109,33 @@ def accuracy():
             held += list((abs(ours.value - exact) <= ours.error + 1e-9 * exact.sum())[exact > 1e-9])
         rows.append([name, X.shape[1], f"{np.median(gaps):.3f}", f"{max(gaps):.3f}", f"{np.mean(held):.0%}"])
     print_table(["model and data", "columns", "largest gap: median seed", "worst seed", "within the ±"], rows)
+
+
+def lime():
+    cases = []
+    for name in TABLES:
+        regression = name in REGRESSIONS
+        kind = ensemble.RandomForestRegressor if regression else ensemble.RandomForestClassifier
+        model, X, y = fitted(name, kind(20, random_state=0), 10, 1000)
+        # The package is blind to a column that its quartiles do not split, unless told that it holds levels.
+        levels = np.flatnonzero(np.quantile(X, 0.25, axis=0) == X.max(axis=0)).tolist()
+        oracle = LimeTabularExplainer(X, mode="regression", categorical_features=levels, random_state=0)
+        for case in reportgen.evaluate(model, X, y, explain_rows=range(100)).to_dict()["explanation"][
+            "cases"
+        ]:
+            place = None if regression else list(model.classes_).index(case["class"])
+
+            def output(x, model=model, place=place):
+                return model.predict(x) if place is None else model.predict_proba(x)[:, place]
+
+            first, second = oracle.explain_instance(X[case["row"]], output).local_exp[1][:2]
+            cases.append([name, abs(first[1] / second[1]), case["lime"][0]["feature"] == f"x{first[0]}"])
+    cases = pd.DataFrame(cases, columns=["name", "lead", "agree"])
+    rows = [
+        [name, *(f"{sum(part.agree[part.lead > lead])} of {sum(part.lead > lead)}" for lead in (2, 1.5))]
+        for name, part in (*cases.groupby("name"), ("all", cases))
+    ]
+    print_table(["data set", "agree where its top weight is twice its next", "1.5 times"], rows)
 
 
 def timed_evaluate(*arguments, **options):
@@ -165,5 +196,5 @@ def speed():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    for part in sys.argv[1:] or ["accuracy", "speed"]:
-        {"accuracy": accuracy, "speed": speed}[part]()
+    for part in sys.argv[1:] or ["accuracy", "lime", "speed"]:
+        {"accuracy": accuracy, "lime": lime, "speed": speed}[part]()

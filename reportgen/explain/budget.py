@@ -11,10 +11,10 @@ from reportgen.inputs.model import Model
 from reportgen.inputs.sample import Sample
 
 # With LIME and the cases, a model that takes 1 ms a row is done within a minute.
-USUAL, PER_CASE, LIME = 36_000, 1_500, 800
+USUAL, PER_CASE, LIME, TABLE_LIME = 36_000, 1_500, 800, 1_500
 # Trees, linear models and small networks from these libraries are fast enough to be asked more.
 QUICK, QUICK_NARROW, QUICK_WIDE = 54_000, 100_000, 120_000
-CASE_WALKS, QUICK_PER_CASE = 50, 8_000
+CASE_WALKS, QUICK_PER_CASE, QUICK_LIME = 50, 8_000, 3_000
 _QUICK_MODULES = (
     "sklearn.ensemble",
     "sklearn.tree",
@@ -75,11 +75,12 @@ def plan(model: Model, sample: Sample, picker: Picker) -> Plan:
         return Plan(False, 1, rows(allowed * heft, 2), TRANSFORMER_PER_CASE, TRANSFORMER_PER_CASE)
     if not masker.fills_in:
         return Plan(False, 1, max(2, min(rows(USUAL, 2), room)), per_case, lime)
-    allowed = USUAL
+    allowed, lime = USUAL, max(lime, int(TABLE_LIME / heft))
     if type(estimators.core(model.estimator)).__module__.startswith(_QUICK_MODULES):
         least = QUICK_NARROW if len(masker.columns) <= NARROW else QUICK
         allowed = int(np.clip(FEWEST_ROWS * DONORS * walk, least, QUICK_WIDE))
-        per_case = per_case if texts else int(np.clip(CASE_WALKS * walk, per_case, QUICK_PER_CASE))
+        if not texts:
+            per_case, lime = int(np.clip(CASE_WALKS * walk, per_case, QUICK_PER_CASE)), QUICK_LIME
     fewest_rows = min(FEWEST_ROWS, sample.rows)
     if texts:
         donors = int(np.clip(allowed / (fewest_rows * walk) // 2 * 2, FEWEST_DONORS, DONORS))

@@ -23,6 +23,7 @@ class Explained:
     noise: np.ndarray | float
     """The standard error of each value in `table()`, where it is known."""
     cases: list[tuple[int, str, Attribution, Surrogate]]
+    background_rows: int
     evaluations: int
 
     @property

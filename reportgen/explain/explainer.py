@@ -71,15 +71,16 @@ def _explain(model: Model, sample: Sample, cases: dict[int, str], seed: int) -> 
         if not np.allclose(sums, own, rtol=1e-5, atol=1e-5 * abs(own).max()):
             return "not_repeatable"
 
-    outputs = [explained_output(sample, row) for row in shown]
+    masker, outputs = found.game.masker, [explained_output(sample, row) for row in shown]
     surrogates = lime.surrogates(found.game, shown, outputs, found.donor_shares, plan.lime)
     return Explained(
-        found.game.masker,
+        masker,
         found.method,
         found.scale or own_scale(sample),
         *found.picked,
         found.overall,
         found.noise,
         list(zip(shown, cases.values(), found.cases, surrogates, strict=True)),
+        found.donors or len(set(masker.background.tolist())) * masker.fills_in,
         found.game.evaluations,
     )

@@ -1,14 +1,21 @@
-"""LIME: a weighted linear model of the user's model around one row."""
+"""LIME: a weighted linear model of the user's model around one row.
+
+Its inputs say whether a neighbour keeps each word, has the row's own category, or has a number in the same
+quartile.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.explain.maskers import Request
+from reportgen.explain.maskers import Masker, Request, TableMasker
 from reportgen.explain.sampling import Game
+from reportgen.inputs.columns import as_floats
 
 RIDGE = 1.0
+# Where fewer donors than this are like the row, some neighbours keep its own value.
+RAREST = 0.05
 
 
 @dataclass(frozen=True)
@@ -22,24 +29,59 @@ class Surrogate:
 def surrogates(
     game: Game, rows: Sequence[int], outputs: Sequence[int], donor_shares: np.ndarray, samples: int
 ) -> list[Surrogate]:
-    requests = [_neighbours(game, row, donor_shares, samples) for row in rows]
-    answers = game.play(requests)
+    alike = _alike(game.masker, rows, donor_shares)
+    requests = [
+        _neighbours(game, row, donors, donor_shares, samples) for row, donors in zip(rows, alike, strict=True)
+    ]
     return [
-        _fit(request.masks | ~game.masker.differs(request.row)[request.donors], answer[:, output])
-        for request, answer, output in zip(requests, answers, outputs, strict=True)
+        _fit(request.masks | np.take_along_axis(donors, request.donors, 0), answer[:, output])
+        for request, donors, answer, output in zip(requests, alike, game.play(requests), outputs, strict=True)
     ]
 
 
-def _neighbours(game: Game, row: int, donor_shares: np.ndarray, samples: int) -> Request:
-    donors, players = game.masker.differs(row).shape
+def _neighbours(game: Game, row: int, alike: np.ndarray, donor_shares: np.ndarray, samples: int) -> Request:
+    donors, players = alike.shape
     rng = game.random(row, 1)
-    masks = rng.random((samples, players)) < rng.uniform(0.25, 1, (samples, 1))
+    kept = rng.uniform(0.25, 1, (samples, 1)).repeat(players, axis=1)
+    if isinstance(game.masker, TableMasker):
+        columns = len(game.masker.plain)
+        kept[:, :columns] = RAREST - donor_shares @ alike[:, :columns]
+    masks = rng.random((samples, players)) < kept
     masks[0] = True
-    return Request(row, masks, rng.choice(donors, samples, p=donor_shares))
+    # A donor for each column: one donor's values would rise and fall together, and drown the fit.
+    return Request(row, masks, rng.choice(donors, masks.shape, p=donor_shares))
+
+
+def _alike(masker: Masker, rows: Sequence[int], donor_shares: np.ndarray) -> list[np.ndarray]:
+    """For each row, donors by players: whether the donor's value counts as the row's own."""
+    alike = [~masker.differs(row) for row in rows]
+    if not isinstance(masker, TableMasker):
+        return alike
+    both = masker.data.iloc[[*masker.background, *rows]]
+    for player, column in enumerate(masker.plain):
+        kind = masker.features.kinds[masker.columns[column]]
+        if kind in ("number", "date"):
+            quartiles = _quartiles(as_floats(both.iloc[:, column], kind), donor_shares)
+            for each, own in zip(alike, quartiles[len(donor_shares) :], strict=True):
+                each[:, player] = quartiles[: len(donor_shares)] == own
+    return alike
+
+
+def _quartiles(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Among the first values, which have those shares. Missing values are a group apart."""
+    order = np.argsort(values[: len(shares)])
+    known = values[order][~np.isnan(values[order])]
+    if not len(known):
+        return np.isnan(values)
+    below = np.cumsum(shares[order][: len(known)])
+    cuts = known[np.searchsorted(below, below[-1] * np.array([0.25, 0.5, 0.75]))]
+    # Where most rows hold the largest value, no cut would have anything above it.
+    groups = values >= cuts[0] if cuts[0] == known[-1] else np.searchsorted(cuts, values)
+    return np.where(np.isnan(values), -1, groups)
 
 
 def _fit(same: np.ndarray, output: np.ndarray) -> Surrogate:
-    """`same` says where each neighbour has the row's own value."""
+    """`same` says where each neighbour is like the row."""
     players = same.shape[1]
     if not players or np.ptp(output) <= 1e-12 * abs(output).max():
         return Surrogate(np.zeros(players), None)

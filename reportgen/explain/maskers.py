@@ -31,7 +31,8 @@ class Player(NamedTuple):
 
 
 class Request(NamedTuple):
-    """Versions of one row: `masks[i]` says which players are on, and `donors[i]` who fills in the rest."""
+    """Versions of one row: `masks[i]` says which players are on, and `donors[i]` who fills in the rest:
+    one donor, or one for each player."""
 
     row: int
     masks: np.ndarray
@@ -136,7 +137,7 @@ class TableMasker:
         count = len(self.plain)
         sources = np.concatenate(
             [
-                np.where(masks[:, :count], row, self.background[donors, None])
+                np.where(masks[:, :count], row, self.background[donors.reshape(len(masks), -1)[:, :count]])
                 for row, masks, donors in requests
             ]
         ).T.copy()

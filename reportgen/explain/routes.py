@@ -31,6 +31,8 @@ class Found:
     overall: list[Attribution]
     cases: list[Attribution]
     noise: np.ndarray | float = 0.0
+    donors: int | None = None
+    """How many rows the values were found against, where those are not the game's background."""
     method: str = "permutation"
     scale: str | None = None
     """None for the model's own."""
@@ -56,15 +58,16 @@ def by_shap(
     # few donors' quirk. Moving it to the base changes no sum, and is exact for an additive model.
     quirk = np.average([found.attributions[place].values for place in kept], axis=0, weights=picked.weights)
     centred = [Attribution(each.base + quirk.sum(axis=0), each.values - quirk) for each in found.attributions]
-    game = against(donors.rows)
+    game = against(picked.rows)
     if found.scale == "log_odds":  # LIME's weights are printed beside these values.
         game = replace(game, output=lambda data: exact.log_odds(model.output(sample, data)))
     return Found(
         game,
-        donors.weights,
+        picked.weights,
         picked,
         [centred[place] for place in kept],
         centred[len(rows) :],
+        donors=len(donors.rows),
         method=found.method,
         scale=found.scale,
     )

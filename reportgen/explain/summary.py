@@ -67,7 +67,7 @@ def of(explained: Explained, sample: Sample) -> Explanation:
         [cases.case(explained, sample, *case) for case in explained.cases],
         players="words" if explained.words_only else "columns",
         rows=len(table),
-        background_rows=len(set(masker.background.tolist())) if masker.fills_in else 0,
+        background_rows=explained.background_rows,
         evaluations=explained.evaluations,
         of_class=None if sample.task == "regression" else focus,
         effects=effects,

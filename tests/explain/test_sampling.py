@@ -97,16 +97,16 @@ def test_an_exact_explainer_keeps_the_surest_rows_and_shares_its_scale_with_lime
     y = X[:, 0] + rng.normal(0, 0.3, 300) > 3
     model = LogisticRegression(max_iter=1000).fit(X, y)
     X[:5, 0], y[:5] = np.arange(14, 19), True  # Their probabilities round to 1.
-    found = reportgen.evaluate(model, X, y).to_dict()["explanation"]
+    X[10, 0] = 4.5
+    found = reportgen.evaluate(model, X, y, explain_rows=[10]).to_dict()["explanation"]
     assert (found["method"], found["scale"], found["rows"]) == ("linear", "log_odds", 300)
     exact = model.coef_[0] * (X - X.mean(axis=0))
     for each in found["importance"]:
         assert each["value"] == pytest.approx(abs(exact[:, int(each["feature"][1:])]).mean())
-    clearest = max(found["cases"], key=lambda case: abs(exact[case["row"], 0]))
-    assert clearest["lime"][0] == {
-        "feature": "x0",
-        "value": pytest.approx(exact[clearest["row"], 0], rel=0.35),
-    }
+    top = X[:, 0] > np.quantile(X[:, 0], 0.75)
+    case = next(case for case in found["cases"] if case["row"] == 10)
+    contrast = exact[top, 0].mean() - exact[~top, 0].mean()
+    assert case["lime"][0] == {"feature": "x0", "value": pytest.approx(contrast, rel=0.35)}
 
 
 def test_the_few_rows_that_hold_the_weight_meet_each_other():

@@ -51,15 +51,18 @@ def test_importance_shares_match_enumeration(seed):
     assert shares == pytest.approx(exact / exact.sum(), abs=0.02)
 
 
-def test_lime_agrees_with_the_lime_package_on_clear_cases():
+@pytest.mark.parametrize("columns", ["independent", "correlated"])
+def test_lime_agrees_with_the_lime_package_on_clear_cases(columns):
     from lime.lime_tabular import LimeTabularExplainer
 
     X, y = datasets.make_friedman1(500, 6, random_state=0)
+    if columns == "correlated":
+        X, y = datasets.load_diabetes(return_X_y=True)
     model = ensemble.GradientBoostingRegressor(n_estimators=40, random_state=0).fit(X, y)
     oracle = LimeTabularExplainer(X, mode="regression", random_state=0)
     agree = []
     for case in explanation_of(model, X, y, explain_rows=range(50))["cases"]:
-        first, second = oracle.explain_instance(X[case["row"]], model.predict, num_samples=1500).local_exp[1][
+        first, second = oracle.explain_instance(X[case["row"]], model.predict, num_samples=4000).local_exp[1][
             :2
         ]
         if abs(first[1]) > 1.5 * abs(second[1]):
@@ -179,3 +182,17 @@ def test_shaps_own_plots_work(reports, task):
     ):
         assert plot(part, show=False) is not None
         matplotlib.pyplot.close("all")
+
+
+@pytest.mark.parametrize("usual", [0.0, 999.0, np.nan])
+def test_lime_sees_a_column_that_is_nearly_always_the_same(usual):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(500, 3))
+    X[:, 1] = np.where(np.arange(500) < 10, rng.uniform(1, 9, 500), usual)
+
+    def model(x):
+        return 5.0 * ((x[:, 1] >= 1) & (x[:, 1] <= 9)) + x[:, 0] / 2
+
+    for case in explanation_of(model, X, model(X), explain_rows=[0, 99])["cases"]:
+        assert case["lime"][0]["feature"] == "x1"
+        assert case["lime"][0]["value"] * (1 if case["row"] < 10 else -1) > 2

@@ -11,7 +11,8 @@ from reportgen.results.explanation import Case
 
 STEPS = 6
 COMPARED = 3
-POOR_FIT = 0.3
+# Knowing only quartiles, LIME explains about a third of the variance even of a linear model.
+POOR_FIT = 0.15
 SHADES = (0.08, 0.3, 0.6)
 
 

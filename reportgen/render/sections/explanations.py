@@ -72,6 +72,8 @@ def _importance(voice: Voice, explanation: Explanation) -> dict[str, Any]:
     caption = [
         t(f"figure.importance.{explanation.players}", feature=first.feature, share=first.value / total)
     ]
+    if any(item.error for item in ranked):
+        caption.append(t("figure.importance.error"))
     places = ([t.quoted(item.feature) for item in place if item in ranked] for place in explanation.places())
     if tied := next((place for place in islice(places, RANKED) if len(place) > 1), None):
         key = "figure.importance.tie" if len(tied) <= NAMED_TIES else "figure.importance.long_tie"
