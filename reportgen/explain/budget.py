@@ -11,7 +11,7 @@ from reportgen.inputs.model import Model
 from reportgen.inputs.sample import Sample
 
 # With LIME and the cases, a model that takes 1 ms a row is done within a minute.
-USUAL, PER_CASE, LIME, TABLE_LIME = 36_000, 1_500, 800, 1_500
+USUAL, PER_CASE, LIME, TABLE_LIME = 36_000, 1_500, 800, 1_000
 # Trees, linear models and small networks from these libraries are fast enough to be asked more.
 QUICK, QUICK_NARROW, QUICK_WIDE = 54_000, 100_000, 120_000
 CASE_WALKS, QUICK_PER_CASE, QUICK_LIME = 50, 8_000, 3_000
