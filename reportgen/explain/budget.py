@@ -28,6 +28,8 @@ _QUICK_MODULES = (
 TRANSFORMER_SHARE, TRANSFORMER_LEAST, TRANSFORMER_PER_CASE = 0.75, 600, 100
 # With so few columns each has a large share, which takes more rows to pin down to two decimals.
 NARROW = 10
+# Where a few rows hold the spread, most walks find nothing, and it takes this many times more.
+RARE_EVENTS = 2
 # A longer text counts as several rows.
 USUAL_CHARACTERS = 1_500
 # Shapley values held at once, which limits the rows of a very wide table.
@@ -77,8 +79,9 @@ def plan(model: Model, sample: Sample, picker: Picker) -> Plan:
         return Plan(False, 1, max(2, min(rows(USUAL, 2), room)), per_case, lime)
     allowed, lime = USUAL, max(lime, int(TABLE_LIME / heft))
     if type(estimators.core(model.estimator)).__module__.startswith(_QUICK_MODULES):
-        least = QUICK_NARROW if len(masker.columns) <= NARROW else QUICK
-        allowed = int(np.clip(FEWEST_ROWS * DONORS * walk, least, QUICK_WIDE))
+        allowed = int(np.clip(FEWEST_ROWS * DONORS * walk, QUICK, QUICK_WIDE))
+        if len(masker.columns) <= NARROW:
+            allowed = QUICK_NARROW * (RARE_EVENTS if picker.heavy_tailed and not texts else 1)
         if not texts:
             per_case, lime = int(np.clip(CASE_WALKS * walk, per_case, QUICK_PER_CASE)), QUICK_LIME
     fewest_rows = min(FEWEST_ROWS, sample.rows)

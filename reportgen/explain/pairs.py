@@ -38,37 +38,54 @@ class Paired:
 
 
 def shapley(game: Game, picked: Picked, rounds: int) -> Paired:
-    """The masker's background must be `picked`. A round gives each row a donor, and makes it another's."""
-    count, share = len(picked.rows), picked.weights.clip(picked.weights.max() / WIDEST_RATIO)
-    donors = (np.arange(count)[:, None] - _offsets(count, rounds, game.seed)) % count
-    there_and_back = zip(picked.rows.tolist(), donors.repeat(2, axis=1), strict=True)
-    own, gains = sampling.between(game, [Walks(row, each, share[each]) for row, each in there_and_back])
+    """The masker's background must be `picked`.
 
-    # One equation a row: its walks' residuals average 0, each weighing as much as the row at its other end.
-    links = np.zeros((count, count))
-    np.add.at(links, (np.arange(count)[:, None], donors), 1)
-    links = (links + links.T) * share
-    reach, pull = links.sum(axis=1), np.zeros_like(gains[:, 0])
-    for donor, gain in zip(donors.T, gains.swapaxes(0, 1), strict=True):
+    The rows sit in a circle, a heavy one in several seats, and each round pairs every seat with one
+    further back.
+    """
+    count = len(picked.rows)
+    seats = np.ones(count, dtype=int)
+    if rounds < count // 2:
+        seats = (count * picked.weights).astype(int).clip(1)
+        rounds = max(round(rounds * count / int(seats.sum())), 2)
+    sitter, firsts = np.repeat(np.arange(count), seats), np.cumsum(seats) - seats
+    share = (picked.weights.clip(picked.weights.max() / WIDEST_RATIO) / seats)[sitter]
+    donors = (np.arange(len(sitter))[:, None] - _offsets(len(sitter), rounds, game.seed)) % len(sitter)
+    rounds = donors.shape[1]
+
+    there_and_back = np.split(donors.repeat(2, axis=1).ravel(), firsts[1:] * 2 * rounds)
+    pairs = zip(picked.rows.tolist(), there_and_back, strict=True)
+    own, gains = sampling.between(game, [Walks(row, sitter[each], share[each]) for row, each in pairs])
+    by_round = list(
+        zip(donors.T, gains.reshape(len(sitter), rounds, *gains.shape[1:]).swapaxes(0, 1), strict=True)
+    )
+
+    # One equation a row: its walks' residuals average 0, each weighing as much as the seat at its other end.
+    links, pull = np.zeros((count, count)), np.zeros((len(sitter), *gains.shape[1:]))
+    for donor, gain in by_round:
+        np.add.at(links, (sitter, sitter[donor]), share[donor])
+        np.add.at(links, (sitter[donor], sitter), share)
         pull += share[donor, None, None] * gain
         pull[donor] -= share[:, None, None] * gain
+    reach = links.sum(axis=1, keepdims=True)
     # Walks settle only differences: the last term makes each column's values average 0.
-    system = np.eye(count) - links / reach[:, None] + picked.weights
-    values = np.linalg.solve(system, pull.reshape(count, -1) / reach[:, None]).reshape(pull.shape)
+    system = np.eye(count) - links / reach + picked.weights
+    pull = np.add.reduceat(pull, firsts)
+    values = np.linalg.solve(system, pull.reshape(count, -1) / reach).reshape(pull.shape)
 
-    squares = np.zeros_like(values)
-    for donor, gain in zip(donors.T, gains.swapaxes(0, 1), strict=True):
-        residual = gain - values + values[donor]
+    seated = values[sitter]
+    squares = np.zeros_like(seated)
+    for donor, gain in by_round:
+        residual = gain - seated + seated[donor]
         squares += (share[donor, None, None] * residual) ** 2
         squares[donor] += (share[:, None, None] * residual) ** 2
-    rounds = donors.shape[1]
-    unsettled = max(1 - 2 * rounds / count, ORDER_NOISE)
-    noise = np.sqrt(squares * unsettled * rounds / (rounds - 1)) / reach[:, None, None]
+    unsettled = max(1 - 2 * rounds / len(sitter), ORDER_NOISE) * rounds / (rounds - 1)
+    noise = np.sqrt(np.add.reduceat(squares, firsts) * unsettled) / reach[:, :, None]
     return Paired(picked.weights @ own, values, np.where(noise > 1e-12 * abs(own).max(), noise, 0))
 
 
 def _offsets(count: int, rounds: int, seed: int) -> np.ndarray:
-    """How far back each round's donor is. The rows are in the order of their outputs, so offsets spread
+    """How far back each round's donor is. The seats are in the order of their outputs, so offsets spread
     over half the circle give every row partners of all kinds."""
     for every in (count - 1, count // 2):
         if 0 < every <= rounds:  # All pairs, equally often.

@@ -103,7 +103,7 @@ def between(game: Game, walks: Sequence[Walks]) -> tuple[np.ndarray, np.ndarray]
         outputs[chosen] = answers
         by_walk = stops.gains(outputs)
         gains.append((by_walk[::2] + by_walk[1::2]) / 2)
-    return own, np.array(gains)
+    return own, np.concatenate(gains)
 
 
 def _stops(game: Game, walks: Walks) -> _Stops:
