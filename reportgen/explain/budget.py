@@ -80,7 +80,8 @@ def plan(model: Model, sample: Sample, picker: Picker) -> Plan:
     allowed, lime = USUAL, max(lime, int(TABLE_LIME / heft))
     if type(estimators.core(model.estimator)).__module__.startswith(_QUICK_MODULES):
         allowed = int(np.clip(FEWEST_ROWS * DONORS * walk, QUICK, QUICK_WIDE))
-        if len(masker.columns) <= NARROW:
+        # Texts are slow to vectorise, whatever the model.
+        if len(masker.columns) <= NARROW and (picker.heavy_tailed or not texts):
             allowed = QUICK_NARROW * (RARE_EVENTS if picker.heavy_tailed and not texts else 1)
         if not texts:
             per_case, lime = int(np.clip(CASE_WALKS * walk, per_case, QUICK_PER_CASE)), QUICK_LIME

@@ -16,6 +16,8 @@ from reportgen.inputs.columns import as_floats
 RIDGE = 1.0
 # Where fewer donors than this are like the row, some neighbours keep its own value.
 RAREST = 0.05
+# Cases whose neighbours are held in memory together.
+AT_ONCE = 6
 
 
 @dataclass(frozen=True)
@@ -29,14 +31,17 @@ class Surrogate:
 def surrogates(
     game: Game, rows: Sequence[int], outputs: Sequence[int], donor_shares: np.ndarray, samples: int
 ) -> list[Surrogate]:
-    alike = _alike(game.masker, rows, donor_shares)
-    requests = [
-        _neighbours(game, row, donors, donor_shares, samples) for row, donors in zip(rows, alike, strict=True)
-    ]
-    return [
-        _fit(request.masks | np.take_along_axis(donors, request.donors, 0), answer[:, output])
-        for request, donors, answer, output in zip(requests, alike, game.play(requests), outputs, strict=True)
-    ]
+    found: list[Surrogate] = []
+    for start in range(0, len(rows), AT_ONCE):
+        some = rows[start : start + AT_ONCE]
+        alike = _alike(game.masker, some, donor_shares)
+        requests = [
+            _neighbours(game, row, like, donor_shares, samples) for row, like in zip(some, alike, strict=True)
+        ]
+        for request, like, answers in zip(requests, alike, game.play(requests), strict=True):
+            same = request.masks | np.take_along_axis(like, request.donors, 0)
+            found.append(_fit(same, answers[:, outputs[len(found)]]))
+    return found
 
 
 def _neighbours(game: Game, row: int, alike: np.ndarray, donor_shares: np.ndarray, samples: int) -> Request:
