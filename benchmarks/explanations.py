@@ -8,6 +8,7 @@ import math
 import sys
 import time
 import warnings
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,7 @@ from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
 
 import reportgen
 from reportgen import progress
+from reportgen.explain import summary
 
 SEEDS = 20
 FUNCTIONS = {
@@ -152,8 +154,11 @@ def against_tree_explainer(encoder):
         (encoder, make_column_selector(dtype_exclude="number")), remainder="passthrough"
     )
     model = make_pipeline(columns, ensemble.RandomForestClassifier(random_state=0)).fit(X, y)
-    report, explaining, whole = timed_evaluate(model, X_test, y_test, train=(X, y), require="recall>=0.9")
-    rows = report.shap_values().rows
+    # shap_values() gives only an even sample of the explained rows, so they are read on their way.
+    with mock.patch.object(summary, "of", wraps=summary.of) as summarised:
+        report, explaining, whole = timed_evaluate(model, X_test, y_test, train=(X, y), require="recall>=0.9")
+    explained = summarised.call_args.args[0]
+    rows, weights = explained.rows, explained.weights
 
     began = time.perf_counter()
     values = shap.TreeExplainer(model[-1]).shap_values(
@@ -175,14 +180,14 @@ def against_tree_explainer(encoder):
 
     ours = pd.DataFrame(report.to_dict()["explanation"]["importance"]).set_index("feature")
     return {
-        "TreeExplainer on the rows of shap_values()": f"{theirs:.0f} s for {len(rows)} rows",
+        "TreeExplainer on the same rows": f"{theirs:.0f} s for {len(rows)} rows",
         "the explanation step, LIME included": f"{explaining:.2f} s, {theirs / explaining:.0f} times faster",
         "all of evaluate, against 200 rows": f"{whole:.2f} s, {theirs / len(rows) * 200 / whole:.0f} times",
         "a model that takes 1 ms a row": f"{timed_evaluate(slow, X_test[:2000], y_test[:2000])[1]:.0f} s",
         "our top six": top(ours.value),
-        "TreeExplainer's": top(sizes.mean()),
-        "TreeExplainer's, on every other row": top(sizes[::2].mean()),
-        "TreeExplainer's, on the rest": top(sizes[1::2].mean()),
+        "TreeExplainer's": top(weights @ sizes),
+        "TreeExplainer's, on every other row": top(weights[::2] @ sizes[::2] / weights[::2].sum()),
+        "TreeExplainer's, on the rest": top(weights[1::2] @ sizes[1::2] / weights[1::2].sum()),
     }
 
 
