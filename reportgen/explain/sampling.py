@@ -91,11 +91,12 @@ def between(game: Game, walks: Sequence[Walks]) -> tuple[np.ndarray, np.ndarray]
     Both ends of a walk are then some row's own output, which is asked for once.
     """
     plans = [_stops(game, each) for each in walks]
-    asked = [~stops.first & ~np.append(stops.first[1:], True) for stops in plans]
-    requests = []
-    for (row, masks, donors), chosen in zip((stops.request for stops in plans), asked, strict=True):
-        chosen[-1] = True  # The row itself.
-        requests.append(Request(row, masks[chosen], donors[chosen]))
+    # The stops inside the walks, and the very last one, which is the row itself.
+    asked = [np.append(~(stops.first[:-1] | stops.first[1:]), True) for stops in plans]
+    requests = [
+        Request(row, masks[chosen], donors[chosen])
+        for (row, masks, donors), chosen in zip((stops.request for stops in plans), asked, strict=True)
+    ]
     played = game.play(requests)
     own, gains = np.array([answers[-1] for answers in played]), []
     for stops, chosen, answers in zip(plans, asked, played, strict=True):

@@ -8,10 +8,9 @@ from typing import Any
 from reportgen.render.figures import effects as draw
 from reportgen.render.sections import cases, marks
 from reportgen.render.voice import Voice
-from reportgen.results.explanation import Effect, Explanation
+from reportgen.results.explanation import NAMED_TIES, Effect, Explanation
 
 RANKED = 10
-NAMED_TIES = 3
 DEPENDENCE = 4
 CLASS_FEATURES = 6
 LEVELS = 8

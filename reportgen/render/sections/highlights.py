@@ -4,6 +4,7 @@ from collections.abc import Callable
 from itertools import islice
 
 from reportgen.render.voice import Voice
+from reportgen.results.explanation import NAMED_TIES
 from reportgen.results.report import Results
 
 
@@ -205,7 +206,7 @@ def _main_driver(voice: Voice) -> str | None:
     if len(top) == 1:
         return voice.t("highlight.driver", feature=voice.name(top[0].feature), share=share)
     names = voice.t.listing(voice.t.quoted(voice.name(item.feature)) for item in top)
-    return voice.t("highlight.drivers", features=names, share=share) if len(top) <= 3 else None
+    return voice.t("highlight.drivers", features=names, share=share) if len(top) <= NAMED_TIES else None
 
 
 def _against_baseline(voice: Voice) -> str | None:
