@@ -9,7 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from reportgen.explain import quartiles
 from reportgen.explain.maskers import Masker, Request, TableMasker
+from reportgen.explain.quartiles import Quartiles
 from reportgen.explain.sampling import Game
 from reportgen.inputs.columns import as_floats
 
@@ -31,58 +33,52 @@ class Surrogate:
 def surrogates(
     game: Game, rows: Sequence[int], outputs: Sequence[int], donor_shares: np.ndarray, samples: int
 ) -> list[Surrogate]:
+    masker, donors = game.masker, len(donor_shares)
+    numbers = _numbers(masker, rows, donor_shares) if rows else {}
+    columns = range(len(masker.plain) if isinstance(masker, TableMasker) else 0)
+    chances = [numbers[column].chances if column in numbers else donor_shares for column in columns]
+
+    def alike(place: int) -> np.ndarray:
+        """Donors by players: whether the donor's value counts as the row's own."""
+        same = ~masker.differs(rows[place])
+        for player, (group, _) in numbers.items():
+            same[:, player] = group[:donors] == group[donors + place]
+        return same
+
     found: list[Surrogate] = []
     for start in range(0, len(rows), AT_ONCE):
-        some = rows[start : start + AT_ONCE]
-        alike = _alike(game.masker, some, donor_shares)
-        requests = [
-            _neighbours(game, row, like, donor_shares, samples) for row, like in zip(some, alike, strict=True)
-        ]
-        for request, like, answers in zip(requests, alike, game.play(requests), strict=True):
+        some = {place: alike(place) for place in range(len(rows))[start : start + AT_ONCE]}
+        requests = [_neighbours(game, rows[place], like, chances, samples) for place, like in some.items()]
+        for request, (place, like), answers in zip(requests, some.items(), game.play(requests), strict=True):
             same = request.masks | np.take_along_axis(like, request.donors, 0)
-            found.append(_fit(same, answers[:, outputs[len(found)]]))
+            found.append(_fit(same, answers[:, outputs[place]]))
     return found
 
 
-def _neighbours(game: Game, row: int, alike: np.ndarray, donor_shares: np.ndarray, samples: int) -> Request:
-    donors, players = alike.shape
-    rng = game.random(row, 1)
+def _numbers(masker: Masker, rows: Sequence[int], donor_shares: np.ndarray) -> dict[int, Quartiles]:
+    """By player, for the donors and then the rows."""
+    if not isinstance(masker, TableMasker):
+        return {}
+    both = masker.data.iloc[[*masker.background, *rows]]
+    return {
+        player: quartiles.of(as_floats(both.iloc[:, column], kind), donor_shares)
+        for player, column in enumerate(masker.plain)
+        if (kind := masker.features.kinds[masker.columns[column]]) in ("number", "date")
+    }
+
+
+def _neighbours(game: Game, row: int, alike: np.ndarray, chances: list[np.ndarray], samples: int) -> Request:
+    """`chances` has one entry for each player that is a column."""
+    rng, players = game.random(row, 1), alike.shape[1]
     kept = rng.uniform(0.25, 1, (samples, 1)).repeat(players, axis=1)
-    if isinstance(game.masker, TableMasker):
-        columns = len(game.masker.plain)
-        kept[:, :columns] = RAREST - donor_shares @ alike[:, :columns]
+    donors = np.zeros((samples, players), dtype=int)
+    # A donor for each column: one donor's values would rise and fall together, and drown the fit.
+    for column, chance in enumerate(chances):
+        kept[:, column] = RAREST - chance @ alike[:, column]
+        donors[:, column] = rng.choice(len(chance), samples, p=chance)
     masks = rng.random((samples, players)) < kept
     masks[0] = True
-    # A donor for each column: one donor's values would rise and fall together, and drown the fit.
-    return Request(row, masks, rng.choice(donors, masks.shape, p=donor_shares))
-
-
-def _alike(masker: Masker, rows: Sequence[int], donor_shares: np.ndarray) -> list[np.ndarray]:
-    """For each row, donors by players: whether the donor's value counts as the row's own."""
-    alike = [~masker.differs(row) for row in rows]
-    if not isinstance(masker, TableMasker):
-        return alike
-    both = masker.data.iloc[[*masker.background, *rows]]
-    for player, column in enumerate(masker.plain):
-        kind = masker.features.kinds[masker.columns[column]]
-        if kind in ("number", "date"):
-            quartiles = _quartiles(as_floats(both.iloc[:, column], kind), donor_shares)
-            for each, own in zip(alike, quartiles[len(donor_shares) :], strict=True):
-                each[:, player] = quartiles[: len(donor_shares)] == own
-    return alike
-
-
-def _quartiles(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Among the first values, which have those shares. Missing values are a group apart."""
-    order = np.argsort(values[: len(shares)])
-    known = values[order][~np.isnan(values[order])]
-    if not len(known):
-        return np.isnan(values)
-    below = np.cumsum(shares[order][: len(known)])
-    cuts = known[np.searchsorted(below, below[-1] * np.array([0.25, 0.5, 0.75]))]
-    # Where most rows hold the largest value, no cut would have anything above it.
-    groups = values >= cuts[0] if cuts[0] == known[-1] else np.searchsorted(cuts, values)
-    return np.where(np.isnan(values), -1, groups)
+    return Request(row, masks, donors)
 
 
 def _fit(same: np.ndarray, output: np.ndarray) -> Surrogate:

@@ -196,3 +196,31 @@ def test_lime_sees_a_column_that_is_nearly_always_the_same(usual):
     for case in explanation_of(model, X, model(X), explain_rows=[0, 99])["cases"]:
         assert case["lime"][0]["feature"] == "x1"
         assert case["lime"][0]["value"] * (1 if case["row"] < 10 else -1) > 2
+
+
+def test_lime_draws_skewed_numbers_as_the_lime_package_does():
+    from lime.lime_tabular import LimeTabularExplainer
+
+    X = np.random.default_rng(0).lognormal(0, [1.5, 0.5], (800, 2)).round(2)
+
+    def model(x):
+        # Of the first column's top quarter, half is over 6; of the package's draws there, about 80 %.
+        return 1.0 * (x[:, 0] > 6) + 0.65 * (x[:, 1] > 1.4)
+
+    row = int(np.flatnonzero((X > [6, 1.5]).all(axis=1))[0])
+    theirs = LimeTabularExplainer(X, mode="regression", random_state=0).explain_instance(X[row], model)
+    cases = explanation_of(model, X, model(X), task="regression", explain_rows=[row])["cases"]
+    ours = next(weights(case["lime"]) for case in cases if case["row"] == row)
+    assert ours == pytest.approx({f"x{j}": weight for j, weight in theirs.local_exp[1]}, abs=0.06)
+
+
+def test_the_model_is_shown_only_values_that_the_data_holds():
+    X = np.random.default_rng(0).choice([0, 1, 2, 5, 90, np.nan], (300, 3))
+    seen = set()
+
+    def model(x):
+        seen.update(np.nan_to_num(x).ravel().tolist())
+        return np.nansum(x, axis=1)
+
+    assert explanation_of(model, X, model(X), task="regression")["cases"][0]["lime"]
+    assert seen == {0, 1, 2, 5, 90}
