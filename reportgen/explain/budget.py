@@ -28,8 +28,6 @@ _QUICK_MODULES = (
 TRANSFORMER_SHARE, TRANSFORMER_LEAST, TRANSFORMER_PER_CASE = 0.75, 600, 100
 # With so few columns each has a large share, which takes more rows to pin down to two decimals.
 NARROW = 10
-# Where a few rows hold the spread, most walks find nothing, and it takes this many times more.
-RARE_EVENTS = 2
 # A longer text counts as several rows.
 USUAL_CHARACTERS = 1_500
 # Shapley values held at once, which limits the rows of a very wide table.
@@ -39,6 +37,8 @@ DONORS, FEWEST_DONORS = 20, 4
 ROUNDS, FEWEST_ROUNDS, MOST_ROUNDS = 6, 2, 256
 # More rows miss less of the test set, and more rounds leave less noise in each. This ratio evens the two.
 ROWS_PER_ROUND, PAIRED_ROWS = 80, 1000
+# Where a mimic can take out the noise, more goes to rows. Under five rounds it learns the noise instead.
+MIMIC_ROUNDS, MIMIC_ROWS_PER_ROUND = 5, 200
 # Rows explained for each row that the weights are worth.
 SPARE = 3
 ROWS, FEWEST_ROWS, PILOT_ROWS = 600, 40, 20
@@ -52,6 +52,8 @@ class Plan(NamedTuple):
     rows: int
     per_case: int
     lime: int
+    mimic: bool = False
+    """Whether one may steady the values. With many columns or classes it would cost more and help less."""
 
 
 def plan(model: Model, sample: Sample, picker: Picker) -> Plan:
@@ -82,7 +84,7 @@ def plan(model: Model, sample: Sample, picker: Picker) -> Plan:
         allowed = int(np.clip(FEWEST_ROWS * DONORS * walk, QUICK, QUICK_WIDE))
         # Texts are slow to vectorise, whatever the model.
         if len(masker.columns) <= NARROW and (picker.heavy_tailed or not texts):
-            allowed = QUICK_NARROW * (RARE_EVENTS if picker.heavy_tailed and not texts else 1)
+            allowed = QUICK_NARROW
         if not texts:
             per_case, lime = int(np.clip(CASE_WALKS * walk, per_case, QUICK_PER_CASE)), QUICK_LIME
     fewest_rows = min(FEWEST_ROWS, sample.rows)
@@ -91,8 +93,10 @@ def plan(model: Model, sample: Sample, picker: Picker) -> Plan:
         return Plan(False, donors, rows(allowed, donors), per_case, lime)
     # Two rows are joined by a walk in each direction, whose ends are known beforehand.
     pairs = min(allowed / (2 * max(walk - 2, 1)), room)
-    rounds = np.clip(pairs // fewest_rows, FEWEST_ROUNDS, ROUNDS)
-    count = int(np.clip(min(pairs / rounds, np.sqrt(pairs * ROWS_PER_ROUND)), 4, PAIRED_ROWS))
+    mimic = len(masker.columns) <= NARROW and sample.task != "multiclass"
+    usual_rounds, ratio = (MIMIC_ROUNDS, MIMIC_ROWS_PER_ROUND) if mimic else (ROUNDS, ROWS_PER_ROUND)
+    rounds = np.clip(pairs // fewest_rows, FEWEST_ROUNDS, usual_rounds)
+    count = int(np.clip(min(pairs / rounds, np.sqrt(pairs * ratio)), 4, PAIRED_ROWS))
     # Under very uneven weights, the few rows that count must meet each other often.
     count = min(count, len(picker.pool), int(SPARE / (picker.share**2).sum()))
-    return Plan(True, int(np.clip(pairs // count, rounds, MOST_ROUNDS)), count, per_case, lime)
+    return Plan(True, int(np.clip(pairs // count, rounds, MOST_ROUNDS)), count, per_case, lime, mimic)

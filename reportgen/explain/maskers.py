@@ -121,11 +121,12 @@ class TableMasker:
     def _differs(self, row: int) -> np.ndarray:
         differs = np.ones((len(self.background), len(self.players(row))), dtype=bool)
         for player, column in enumerate(self.plain):
-            values = self._comparable(column)
+            values = self.codes(column)
             differs[:, player] = values[self.background] != values[row]
         return differs
 
-    def _comparable(self, column: int) -> np.ndarray:
+    def codes(self, column: int) -> np.ndarray:
+        """Equal for the rows that hold the same value."""
         if column not in self._codes:
             opaque = self.features.kinds[self.columns[column]] == "other"
             self._codes[column] = (

@@ -6,8 +6,9 @@ from itertools import cycle, pairwise
 
 import numpy as np
 
-from reportgen.explain import budget, exact, pairs, sampling
+from reportgen.explain import budget, exact, mimic, sampling
 from reportgen.explain.budget import Plan
+from reportgen.explain.pairs import Ring
 from reportgen.explain.rows import Picked, Picker
 from reportgen.explain.sampling import Attribution, Game, Walks
 from reportgen.inputs.model import Model
@@ -42,7 +43,8 @@ def by_shap(
     model: Model, sample: Sample, against: GameAgainst, picker: Picker, plan: Plan, cases: list[int]
 ) -> Found | None:
     """None where sampling does as well, or no exact explainer is cheap and matches the model."""
-    if not plan.paired or (plan.rows >= min(GOOD_ROWS, sample.rows) and plan.donors >= budget.ROUNDS):
+    enough_rounds = plan.mimic or plan.donors >= budget.ROUNDS
+    if not plan.paired or (plan.rows >= min(GOOD_ROWS, sample.rows) and enough_rounds):
         return None
     affordable = exact.affordable_rows(model, sample)
     if affordable < min(max(FEWEST_EXACT_ROWS, plan.rows), sample.rows):
@@ -76,7 +78,11 @@ def by_shap(
 def by_pairs(against: GameAgainst, picker: Picker, plan: Plan, cases: list[int]) -> Found:
     picked = picker.pick(plan.rows, tilted=True)
     game, count = against(picked.rows), len(picked.rows)
-    paired = pairs.shapley(game, picked, plan.donors)
+    ring = Ring(game, picked, plan.donors)
+    played = game.play(ring.walks.requests)
+    paired = ring.solve(played)
+    if plan.mimic and mimic.is_needed(paired, picked):
+        paired = mimic.steadied(game, picked, ring, played, paired)
 
     def of_case(row: int) -> Walks:
         affordable = int(plan.per_case / (game.masker.differs(row).sum(axis=1).mean() + 1))

@@ -85,26 +85,30 @@ def shapley(game: Game, walks: Sequence[Walks]) -> list[Attribution]:
     ]
 
 
-def between(game: Game, walks: Sequence[Walks]) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's output, and the mean gains of each pair of its walks. The donors are these same rows.
+class Between:
+    """Walks whose donors are the walked rows themselves.
 
     Both ends of a walk are then some row's own output, which is asked for once.
     """
-    plans = [_stops(game, each) for each in walks]
-    # The stops inside the walks, and the very last one, which is the row itself.
-    asked = [np.append(~(stops.first[:-1] | stops.first[1:]), True) for stops in plans]
-    requests = [
-        Request(row, masks[chosen], donors[chosen])
-        for (row, masks, donors), chosen in zip((stops.request for stops in plans), asked, strict=True)
-    ]
-    played = game.play(requests)
-    own, gains = np.array([answers[-1] for answers in played]), []
-    for stops, chosen, answers in zip(plans, asked, played, strict=True):
-        outputs = np.where(stops.first[:, None], own[stops.request.donors], answers[-1])
-        outputs[chosen] = answers
-        by_walk = stops.gains(outputs)
-        gains.append((by_walk[::2] + by_walk[1::2]) / 2)
-    return own, np.concatenate(gains)
+
+    def __init__(self, game: Game, walks: Sequence[Walks]) -> None:
+        self.plans = [_stops(game, each) for each in walks]
+        # The stops inside the walks, and the very last one, which is the row itself.
+        self.asked = [np.append(~(stops.first[:-1] | stops.first[1:]), True) for stops in self.plans]
+        self.requests = [
+            Request(row, masks[chosen], donors[chosen])
+            for ((row, masks, donors), _, _), chosen in zip(self.plans, self.asked, strict=True)
+        ]
+
+    def gains(self, played: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """From the answers to `requests`: each row's output, and the mean gains of each pair of its walks."""
+        own, gains = np.array([answers[-1] for answers in played]), []
+        for stops, chosen, answers in zip(self.plans, self.asked, played, strict=True):
+            outputs = np.where(stops.first[:, None], own[stops.request.donors], answers[-1])
+            outputs[chosen] = answers
+            by_walk = stops.gains(outputs)
+            gains.append((by_walk[::2] + by_walk[1::2]) / 2)
+        return own, np.concatenate(gains)
 
 
 def _stops(game: Game, walks: Walks) -> _Stops:
