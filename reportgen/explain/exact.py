@@ -13,6 +13,8 @@ from reportgen.inputs.sample import Sample
 
 TOLERANCE = 1e-6
 DONORS = 40
+# The donors go in panels, whose disagreement shows how much the values owe to the choice of donors.
+PANELS = 5
 # The tree explainer's work is about rows x donors x outputs x leaves. This much takes about a second.
 TREE_WORK = 120_000_000
 _COLUMN_BY_COLUMN = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "SimpleImputer")
@@ -37,6 +39,8 @@ class Exact:
     """Which rows add up to the model's own output."""
     near: np.ndarray
     """Those, and the rows whose probability is too near 0 or 1 to give their log odds back."""
+    panels: np.ndarray
+    """The values against each panel: panels by rows by columns by shap's own outputs."""
 
 
 def log_odds(probabilities: np.ndarray) -> np.ndarray:
@@ -100,18 +104,32 @@ def attempt(model: Model, sample: Sample, rows: np.ndarray, background: np.ndarr
     if table.shape != data.shape:
         return None
     donors, explained = table[: len(background)], table[len(background) :]
-    try:
+
+    def against(panel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if method == "linear":
-            explainer = shap.LinearExplainer((final.coef_, final.intercept_), donors)
+            explainer = shap.LinearExplainer((final.coef_, final.intercept_), panel)
             values = explainer.shap_values(explained)
         else:
-            explainer = shap.TreeExplainer(final, donors, feature_perturbation="interventional")
+            explainer = shap.TreeExplainer(final, panel, feature_perturbation="interventional")
             values = explainer.shap_values(explained, check_additivity=False)
+        return np.ravel(explainer.expected_value), np.reshape(values, (*explained.shape, -1))
+
+    count = PANELS if method == "tree" and len(donors) == DONORS < sample.rows else 1
+    try:
+        bases, panels = zip(*(against(donors[start::count]) for start in range(count)), strict=True)
     except Exception:  # noqa: BLE001  shap refuses a model with any kind of error, and sampling takes over.
         return None
-    values = np.asarray(values, dtype=float).reshape(len(rows), table.shape[1], -1)
-    base = np.asarray(explainer.expected_value, dtype=float).reshape(-1)
-    return _verified(method, base, values, sample, model.output(sample, data.iloc[len(background) :]))
+    own = model.output(sample, data.iloc[len(background) :])
+    return _verified(method, np.mean(bases, axis=0), np.array(panels, dtype=float), sample, own)
+
+
+def donors_error(panels: np.ndarray, weights: np.ndarray) -> np.ndarray | float:
+    """The standard error that the choice of donors leaves in each column's importance."""
+    if len(panels) == 1:
+        return 0.0
+    centred = panels - np.average(panels, axis=1, weights=weights, keepdims=True)
+    sizes = np.average(centred * np.sign(centred.mean(axis=0)), axis=1, weights=weights).mean(axis=2)
+    return sizes.std(axis=0, ddof=1) / np.sqrt(len(panels))
 
 
 def _method(final: Any) -> str | None:
@@ -122,8 +140,9 @@ def _method(final: Any) -> str | None:
 
 
 def _verified(
-    method: str, base: np.ndarray, values: np.ndarray, sample: Sample, own: np.ndarray
+    method: str, base: np.ndarray, panels: np.ndarray, sample: Sample, own: np.ndarray
 ) -> Exact | None:
+    values = panels.mean(axis=0)
     if sample.task != "regression":
         if sample.layout is None or values.shape[2] not in (1, len(sample.classes)):
             return None
@@ -149,5 +168,5 @@ def _verified(
             near = matches
             if scale == "log_odds":
                 near = near | (abs(1 / (1 + np.exp(-sums[:, 1])) - own[:, 1]) <= TOLERANCE / 10)
-            return Exact(method, scale, [Attribution(shifted, row) for row in values], matches, near)
+            return Exact(method, scale, [Attribution(shifted, row) for row in values], matches, near, panels)
     return None

@@ -22,6 +22,8 @@ class Explained:
     overall: list[Attribution]
     noise: np.ndarray | float
     """The standard error of each value in `table()`, where it is known."""
+    donors_error: np.ndarray | float
+    """That of each column's importance, from a background that all the rows share."""
     cases: list[tuple[int, str, Attribution, Surrogate]]
     background_rows: int
     evaluations: int

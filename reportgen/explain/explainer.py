@@ -80,6 +80,7 @@ def _explain(model: Model, sample: Sample, cases: dict[int, str], seed: int) -> 
         *found.picked,
         found.overall,
         found.noise,
+        found.donors_error,
         list(zip(shown, cases.values(), found.cases, surrogates, strict=True)),
         found.donors or len(set(masker.background.tolist())) * masker.fills_in,
         found.game.evaluations,

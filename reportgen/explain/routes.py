@@ -34,6 +34,7 @@ class Found:
     noise: np.ndarray | float = 0.0
     donors: int | None = None
     """How many rows the values were found against, where those are not the game's background."""
+    donors_error: np.ndarray | float = 0.0
     method: str = "permutation"
     scale: str | None = None
     """None for the model's own."""
@@ -70,6 +71,7 @@ def by_shap(
         [centred[place] for place in kept],
         centred[len(rows) :],
         donors=len(donors.rows),
+        donors_error=exact.donors_error(found.panels[:, kept], picked.weights),
         method=found.method,
         scale=found.scale,
     )

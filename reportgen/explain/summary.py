@@ -39,11 +39,13 @@ def of(explained: Explained, sample: Sample) -> Explanation:
     size = _size(table, noise, share)
     words, word_sizes = _words(explained, sample, fewest_texts=3 if len(table) >= MANY_TEXTS else 1)
     if explained.words_only:
-        importance = [_importance(word, each, 0, share, sample) for word, each in word_sizes.items()]
+        importance = [_importance(word, each, 0, 0, share, sample) for word, each in word_sizes.items()]
     else:
         sizes, noises = (each[:, :, outputs].mean(axis=2).T for each in (size, noise))
+        shared = np.broadcast_to(explained.donors_error, len(sizes))
         importance = [
-            _importance(name, sizes[j], noises[j], share, sample) for j, name in enumerate(masker.columns)
+            _importance(name, sizes[j], noises[j], shared[j], share, sample)
+            for j, name in enumerate(masker.columns)
         ]
     importance.sort(key=lambda item: -item.value)
     importance = importance[: RANKED_WORDS if explained.words_only else cases.LISTED_COLUMNS]
@@ -89,11 +91,11 @@ def _size(values: np.ndarray, noise: np.ndarray, share: np.ndarray) -> np.ndarra
 
 
 def _importance(
-    name: str, size: np.ndarray, noise: np.ndarray | float, share: np.ndarray, sample: Sample
+    name: str, size: np.ndarray, noise: np.ndarray | float, shared: float, share: np.ndarray, sample: Sample
 ) -> Importance:
     value, unseen = float(share @ size), max(0, 1 - len(size) / sample.rows)
     # A walk's noise reaches the rows at both of its ends.
-    variance = share**2 @ (unseen * (size - value) ** 2 + 2 * noise**2)
+    variance = share**2 @ (unseen * (size - value) ** 2 + 2 * noise**2) + shared**2
     return Importance(name, value, Z * math.sqrt(variance))
 
 

@@ -3,8 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+import shap
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LogisticRegression
 from support import shown
 
@@ -118,3 +120,20 @@ def test_the_few_rows_that_hold_the_weight_meet_each_other():
     assert list(found.value) == pytest.approx(
         [*abs(np.array(exact)).mean(1) / 2, abs(c - c.mean()).mean()], rel=0.05
     )
+
+
+def test_an_exact_explainers_error_counts_its_few_background_rows():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 80)).astype(np.float32)
+    y = X[:, 0] * X[:, 1] + X[:, 2] * (X[:, 3] > 0) + X[:, 4]
+    model = RandomForestRegressor(5, max_depth=6, random_state=0).fit(X, y)
+    every_row = shap.maskers.Independent(X, max_samples=len(X))
+    exact = abs(shap.TreeExplainer(model, every_row).shap_values(X, check_additivity=False)).mean(axis=0)
+    held = []
+    for seed in range(5):
+        found = reportgen.evaluate(model, X, y, seed=seed).to_dict()["explanation"]
+        assert (found["method"], found["rows"]) == ("tree", 300)
+        top = found["importance"][:10]
+        held += [abs(each["value"] - exact[int(each["feature"][1:])]) <= each["error"] for each in top]
+        assert top[0]["error"] < top[0]["value"] / 4
+    assert np.mean(held) >= 0.85
