@@ -23,7 +23,7 @@ from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
 
 import reportgen
 from reportgen import progress
-from reportgen.explain import summary
+from reportgen.explain import budget, summary
 
 SEEDS = 20
 FUNCTIONS = {
@@ -101,16 +101,28 @@ def problems():
 
 
 def accuracy():
-    rows = []
-    for name, model, X, y, exact in problems():
+    def measured(model, X, y, exact):
         gaps, held = [], []
         for seed in range(SEEDS):
             found = reportgen.evaluate(model, X, y, seed=seed).to_dict()["explanation"]["importance"]
             ours = pd.DataFrame(found).set_index("feature").sort_index()
             gaps.append(abs(ours.value / ours.value.sum() - exact / exact.sum()).max())
             held += list((abs(ours.value - exact) <= ours.error + 1e-9 * exact.sum())[exact > 1e-9])
-        rows.append([name, X.shape[1], f"{np.median(gaps):.3f}", f"{max(gaps):.3f}", f"{np.mean(held):.0%}"])
-    print_table(["model and data", "columns", "largest gap: median seed", "worst seed", "within the ±"], rows)
+        over = sum(gap > 0.02 for gap in gaps)
+        return [
+            f"{np.median(gaps):.3f}",
+            f"{max(gaps):.3f}" + f" ({over} over)" * bool(over),
+            f"{np.mean(held):.0%}",
+        ]
+
+    rows = []
+    for name, model, X, y, exact in problems():
+        # A function hides which library it calls, and so gets the smaller budget.
+        function = getattr(model, "predict_proba", None) or getattr(model, "predict", None)
+        hidden = measured(function, X, y, exact) if function else [""] * 3
+        rows.append([name, X.shape[1], *measured(model, X, y, exact), *hidden])
+    figures = ["median seed", "worst seed", "within the ±"]
+    print_table(["model and data", "columns", *figures, f"as a function: {figures[0]}", *figures[1:]], rows)
 
 
 def lime():
@@ -119,9 +131,7 @@ def lime():
         regression = name in REGRESSIONS
         kind = ensemble.RandomForestRegressor if regression else ensemble.RandomForestClassifier
         model, X, y = fitted(name, kind(20, random_state=0), 10, 1000)
-        # The package is blind to a column that its quartiles do not split, unless told that it holds levels.
-        levels = np.flatnonzero(np.quantile(X, 0.25, axis=0) == X.max(axis=0)).tolist()
-        oracle = LimeTabularExplainer(X, mode="regression", categorical_features=levels, random_state=0)
+        oracle = LimeTabularExplainer(X, mode="regression", random_state=0)
         for case in reportgen.evaluate(model, X, y, explain_rows=range(100)).to_dict()["explanation"][
             "cases"
         ]:
@@ -133,11 +143,11 @@ def lime():
             first, second = oracle.explain_instance(X[case["row"]], output).local_exp[1][:2]
             cases.append([name, abs(first[1] / second[1]), case["lime"][0]["feature"] == f"x{first[0]}"])
     cases = pd.DataFrame(cases, columns=["name", "lead", "agree"])
+    clear = cases[cases.lead > 1.5]
     rows = [
-        [name, *(f"{sum(part.agree[part.lead > lead])} of {sum(part.lead > lead)}" for lead in (2, 1.5))]
-        for name, part in (*cases.groupby("name"), ("all", cases))
+        [name, f"{sum(part.agree)} of {len(part)}"] for name, part in (*clear.groupby("name"), ("all", clear))
     ]
-    print_table(["data set", "agree where its top weight is twice its next", "1.5 times"], rows)
+    print_table(["data set", "agree where its top weight is over 1.5 times its next"], rows)
 
 
 def timed_evaluate(*arguments, **options):
@@ -176,15 +186,21 @@ def against_tree_explainer(encoder):
         return model.predict_proba(frame)
 
     def top(sizes):
-        return ", ".join(f"{name} {value:.3f}" for name, value in sizes.nlargest(6).items())
+        return ", ".join(f"{name} {value:.4f}" for name, value in sizes.nlargest(6).items())
 
-    ours = pd.DataFrame(report.to_dict()["explanation"]["importance"]).set_index("feature")
+    def ours(report):
+        return top(pd.DataFrame(report.to_dict()["explanation"]["importance"]).set_index("feature").value)
+
+    plan = budget.plan
+    with mock.patch.object(budget, "plan", lambda *given: plan(*given)._replace(donors=len(rows) // 2)):
+        unhurried = reportgen.evaluate(model, X_test, y_test)
     return {
         "TreeExplainer on the same rows": f"{theirs:.0f} s for {len(rows)} rows",
         "the explanation step, LIME included": f"{explaining:.2f} s, {theirs / explaining:.0f} times faster",
         "all of evaluate, against 200 rows": f"{whole:.2f} s, {theirs / len(rows) * 200 / whole:.0f} times",
         "a model that takes 1 ms a row": f"{timed_evaluate(slow, X_test[:2000], y_test[:2000])[1]:.0f} s",
-        "our top six": top(ours.value),
+        "our top six": ours(report),
+        "ours, with every row against every other": ours(unhurried),
         "TreeExplainer's": top(weights @ sizes),
         "TreeExplainer's, on every other row": top(weights[::2] @ sizes[::2] / weights[::2].sum()),
         "TreeExplainer's, on the rest": top(weights[1::2] @ sizes[1::2] / weights[1::2].sum()),

@@ -1,6 +1,6 @@
 """Shapley values and LIME weights, as they were computed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -43,6 +43,11 @@ class Explained:
         return (
             isinstance(self.masker, TableMasker) and len(self.masker.texts) == len(self.masker.columns) == 1
         )
+
+    def drifts(self) -> "Explained":
+        """The same, with each row's drift in place of its values."""
+        overall = [replace(each, values=each.drift + np.zeros_like(each.values)) for each in self.overall]
+        return replace(self, overall=overall)
 
     def table(self) -> np.ndarray:
         """Rows by columns by outputs."""

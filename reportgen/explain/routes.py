@@ -112,7 +112,11 @@ def by_removal(against: GameAgainst, picker: Picker, plan: Plan, cases: list[int
         return _walks(row, np.arange(max(starts[1], starts[starts <= affordable][-1])), shares, affordable)
 
     turns = cycle(np.arange(start, end) for start, end in pairwise(starts))
-    overall = [_walks(row, turn, shares, 1) for row, turn in zip(picked.rows.tolist(), turns, strict=False)]
+    # A small test set spends on more walks what it saves on rows.
+    walks = max(plan.donors, 2) * (plan.rows // len(picked.rows))
+    overall = [
+        _walks(row, turn, shares, walks) for row, turn in zip(picked.rows.tolist(), turns, strict=False)
+    ]
     of_cases = [of_case(row) for row in cases]
     return Found(game, shares, picked, sampling.shapley(game, overall), sampling.shapley(game, of_cases))
 

@@ -45,6 +45,8 @@ class Attribution:
 
     base: np.ndarray
     values: np.ndarray
+    drift: np.ndarray | float = 0.0
+    """Half the difference between the values from two halves of the walks: one draw of their noise."""
 
 
 class Walks(NamedTuple):
@@ -76,13 +78,14 @@ class _Stops(NamedTuple):
 
 def shapley(game: Game, walks: Sequence[Walks]) -> list[Attribution]:
     plans = [_stops(game, each) for each in walks]
-    return [
-        Attribution(
-            np.average(answers[stops.first], axis=0, weights=each.weights),
-            np.average(stops.gains(answers), axis=0, weights=each.weights),
-        )
-        for each, stops, answers in zip(walks, plans, game.play([p.request for p in plans]), strict=True)
-    ]
+    found = []
+    for each, stops, answers in zip(walks, plans, game.play([p.request for p in plans]), strict=True):
+        gains, share = stops.gains(answers), each.weights / each.weights.sum()
+        # The halves take whole pairs, unless there is only one.
+        odd = share * (np.arange(len(share)) // (2 if len(share) > 2 else 1) % 2)
+        contrast = (odd / odd.sum() - share) * np.sqrt(odd.sum() / (share - odd).sum())
+        found.append(Attribution(share @ answers[stops.first], *np.tensordot([share, contrast], gains, 1)))
+    return found
 
 
 class Between:

@@ -91,3 +91,15 @@ def test_the_model_settles_what_is_text_and_what_is_a_long_category():
     model = make_pipeline(columns, LogisticRegression()).fit(frame, LABELS)
     explanation = reportgen.evaluate(model, frame, LABELS).to_dict()["explanation"]
     assert {each["feature"] for each in explanation["words"][1]["weights"]} == {"gratis", "ya"}
+
+
+def test_a_words_error_counts_the_walks_when_every_text_is_explained():
+    model = pipeline()
+    runs = [
+        pd.DataFrame(
+            reportgen.evaluate(model, TEXTS, LABELS, seed=seed).to_dict()["explanation"]["importance"]
+        )
+        for seed in range(8)
+    ]
+    words = pd.concat(runs).query("value > 0").groupby("feature")
+    assert np.median(words.error.mean() / (1.96 * words.value.std())) == pytest.approx(1, abs=0.35)
