@@ -107,8 +107,8 @@ def take(source: Source, roles: Roles, answers: Answers, options: Options) -> Ce
             & (cells[f"{role}_max"] < LARGEST_NUMBER)
         ).all():
             raise InputError(
-                f"{name!r} is missing, infinite{' or negative' * (role == 'weight')} in some rows. "
-                "Fill in or remove them."
+                f"{name!r} is missing{', negative' * (role == 'weight')} or beyond ±{LARGEST_NUMBER:g} "
+                "in some rows. Fill in or remove them."
             )
     if (
         roles.predicted

@@ -46,7 +46,9 @@ class Explained:
 
     def drifts(self) -> "Explained":
         """The same, with each row's drift in place of its values."""
-        overall = [replace(each, values=each.drift + np.zeros_like(each.values)) for each in self.overall]
+        overall = [
+            replace(each, values=np.broadcast_to(each.drift, each.values.shape)) for each in self.overall
+        ]
         return replace(self, overall=overall)
 
     def table(self) -> np.ndarray:

@@ -31,16 +31,17 @@ def of(explained: Explained, size: np.ndarray, sample: Sample) -> list[Importanc
         return values[:, :, 0 if sample.task == "multiclass" else -1 :].mean(axis=2).T
 
     if explained.words_only:
-        drifts = words.sizes(explained.drifts())
-        found = [importance(word, each, drifts[word]) for word, each in words.sizes(explained).items()]
+        of_words = words.sizes(explained.drifts())
+        found = [importance(word, each, of_words[word]) for word, each in words.sizes(explained).items()]
     else:
         # A walk's noise reaches the rows at both of its ends.
-        noise = 2 * by_column(np.broadcast_to(explained.noise, size.shape)) ** 2 @ share**2
-        parts = by_column(size), by_column(abs(explained.drifts().table()))
-        found = list(map(importance, explained.masker.columns, *parts, noise + explained.donors_error**2))
-    return sorted(found, key=lambda item: -item.value)[
-        : RANKED_WORDS if explained.words_only else LISTED_COLUMNS
-    ]
+        variance = 2 * by_column(np.broadcast_to(explained.noise, size.shape)) ** 2 @ share**2
+        variance += explained.donors_error**2
+        drifted = np.ndim(explained.overall[0].drift)
+        drifts = by_column(abs(explained.drifts().table())) if drifted else np.zeros((len(variance), 1))
+        found = list(map(importance, explained.masker.columns, by_column(size), drifts, variance))
+    found.sort(key=lambda item: -item.value)
+    return found[: RANKED_WORDS if explained.words_only else LISTED_COLUMNS]
 
 
 def sizes(table: np.ndarray, explained: Explained) -> np.ndarray:

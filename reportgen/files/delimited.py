@@ -13,7 +13,6 @@ from typing import IO, Any
 
 import pandas as pd
 import pyarrow as pa
-from bs4.dammit import UnicodeDammit
 from pyarrow import csv as arrow_csv
 
 from reportgen import limits
@@ -44,6 +43,8 @@ COMPRESSIONS: dict[str, Callable[[Path], Any]] = {
 
 
 def read_text(path: Path, encoding: str | None) -> str:
+    from bs4.dammit import UnicodeDammit
+
     unpacked = io.BytesIO()
     with COMPRESSIONS.get(path.suffix.lower(), lambda plain: plain.open("rb"))(path) as file:
         while unpacked.write(file.read(1 << 22)):

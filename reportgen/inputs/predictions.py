@@ -178,7 +178,8 @@ def build(rows: Rows, answers: Answers, options: Options, model_columns: tuple[s
 
 def _finite(name: str, column: pd.Series, position: np.ndarray) -> np.ndarray:
     values = as_numbers(name, column)
-    require_all(name, abs(values) < LARGEST_NUMBER, position, "missing or infinite")
+    require_all(name, np.isfinite(values), position, "missing or infinite")
+    require_all(name, abs(values) < LARGEST_NUMBER, position, f"beyond the limit of ±{LARGEST_NUMBER:g}")
     return values
 
 

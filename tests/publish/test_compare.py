@@ -107,3 +107,9 @@ def test_the_command_gates_on_worse(cli):
     assert cli("compare", "good.json", "bad.json", "-o", "c.md", "-o", "c.pdf")[0] == 0
     assert cli("compare", "good.json", "bad.json", "--fail-if-worse", "-o", "c.json")[0] == 1
     assert cli("compare", "bad.json", "good.json", "--fail-if-worse", "-o", "c.json")[0] == 0
+
+
+def test_a_version_with_no_name_goes_by_its_whole_date():
+    old, new = version(0.2, 1), version(0.2, 2)
+    date = dict(old.context("es")["cover"]["facts"])["Fecha"]
+    assert all(text.startswith(date) for _, text in compare(old, new).context("es")["comparison"]["facts"])

@@ -59,7 +59,7 @@ def section(voice: Voice, compared: Compared) -> dict[str, Any]:
 def _name(voice: Voice, compared: Compared, side: str) -> str:
     version = getattr(compared, side)
     name = version.name if compared.old.name != compared.new.name else None
-    return voice.name(" ".join(filter(None, (name, version.version))) or voice.t.date(version.date))
+    return voice.name(" ".join(filter(None, (name, version.version)))) or voice.t.date(version.date)
 
 
 def _p(voice: Voice, p: float | None) -> str:
