@@ -79,11 +79,12 @@ def plan(model: Model, sample: Sample, picker: Picker) -> Plan:
         return Plan(False, 1, rows(allowed * heft, 2), TRANSFORMER_PER_CASE, TRANSFORMER_PER_CASE)
     if not masker.fills_in:
         return Plan(False, 1, max(2, min(rows(USUAL, 2), room)), per_case, lime)
+    narrow = len(masker.columns) <= NARROW
     allowed, lime = USUAL, max(lime, int(TABLE_LIME / heft))
     if type(estimators.core(model.estimator)).__module__.startswith(_QUICK_MODULES):
         allowed = int(np.clip(FEWEST_ROWS * DONORS * walk, QUICK, QUICK_WIDE))
         # Texts are slow to vectorise, whatever the model.
-        if len(masker.columns) <= NARROW and (picker.heavy_tailed or not texts):
+        if narrow and (picker.heavy_tailed or not texts):
             allowed = QUICK_NARROW
         if not texts:
             per_case, lime = int(np.clip(CASE_WALKS * walk, per_case, QUICK_PER_CASE)), QUICK_LIME
@@ -93,7 +94,7 @@ def plan(model: Model, sample: Sample, picker: Picker) -> Plan:
         return Plan(False, donors, rows(allowed, donors), per_case, lime)
     # Two rows are joined by a walk in each direction, whose ends are known beforehand.
     pairs = min(allowed / (2 * max(walk - 2, 1)), room)
-    mimic = len(masker.columns) <= NARROW and sample.task != "multiclass"
+    mimic = narrow and sample.task != "multiclass"
     usual_rounds, ratio = (MIMIC_ROUNDS, MIMIC_ROWS_PER_ROUND) if mimic else (ROUNDS, ROWS_PER_ROUND)
     rounds = np.clip(pairs // fewest_rows, FEWEST_ROUNDS, usual_rounds)
     count = int(np.clip(min(pairs / rounds, np.sqrt(pairs * ratio)), 4, PAIRED_ROWS))

@@ -45,11 +45,10 @@ class Explained:
         )
 
     def drifts(self) -> "Explained":
-        """The same, with each row's drift in place of its values."""
-        overall = [
-            replace(each, values=np.broadcast_to(each.drift, each.values.shape)) for each in self.overall
-        ]
-        return replace(self, overall=overall)
+        """The same, with each row's drift in place of its values. Only removal measures one."""
+        return replace(
+            self, overall=[Attribution(each.base, np.asarray(each.drift)) for each in self.overall]
+        )
 
     def table(self) -> np.ndarray:
         """Rows by columns by outputs."""

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.explain.maskers import Request, TableMasker
-from reportgen.explain.pairs import Paired, Ring
+from reportgen.explain.pairs import Paired, Ring, walks_variance
 from reportgen.explain.rows import Picked
 from reportgen.explain.sampling import Game
 from reportgen.inputs.columns import as_floats
@@ -25,7 +25,7 @@ TREES = {"max_iter": 50, "learning_rate": 0.3, "max_leaf_nodes": 127, "min_sampl
 
 
 def is_needed(found: Paired, picked: Picked) -> bool:
-    error = np.sqrt(2 * picked.weights**2 @ found.noise[:, :, -1] ** 2).max()
+    error = np.sqrt(walks_variance(found.noise[:, :, -1], picked.weights).max())
     total = (picked.weights @ abs(found.values[:, :, -1])).sum()
     return bool(error > TOLERATED * total)
 

@@ -37,6 +37,11 @@ class Paired:
         return Attribution(self.base, found.values + quirk)
 
 
+def walks_variance(noise: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Of each column's importance, from `noise` by rows and columns. A walk's reaches both of its ends."""
+    return 2 * noise.T**2 @ weights**2
+
+
 class Ring:
     """The rows sit in a circle, a heavy one in several seats, and each round pairs every seat with one
     further back. The masker's background must be `picked`."""

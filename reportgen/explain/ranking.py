@@ -7,6 +7,7 @@ import numpy as np
 from reportgen.explain import words
 from reportgen.explain.cases import LISTED_COLUMNS
 from reportgen.explain.explained import Explained
+from reportgen.explain.pairs import walks_variance
 from reportgen.inputs.sample import Sample
 from reportgen.metrics.intervals import Z
 from reportgen.results.explanation import Importance
@@ -34,9 +35,8 @@ def of(explained: Explained, size: np.ndarray, sample: Sample) -> list[Importanc
         of_words = words.sizes(explained.drifts())
         found = [importance(word, each, of_words[word]) for word, each in words.sizes(explained).items()]
     else:
-        # A walk's noise reaches the rows at both of its ends.
-        variance = 2 * by_column(np.broadcast_to(explained.noise, size.shape)) ** 2 @ share**2
-        variance += explained.donors_error**2
+        noise = by_column(np.broadcast_to(explained.noise, size.shape)).T
+        variance = walks_variance(noise, share) + explained.donors_error**2
         drifted = np.ndim(explained.overall[0].drift)
         drifts = by_column(abs(explained.drifts().table())) if drifted else np.zeros((len(variance), 1))
         found = list(map(importance, explained.masker.columns, by_column(size), drifts, variance))

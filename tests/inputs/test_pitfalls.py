@@ -220,6 +220,11 @@ def test_rows_with_no_truth_are_counted_on_page_one():
     ("arguments", "options", "message"),
     [
         (([0, 1], [0, None]), {}, "missing in 1 of 2 rows"),
+        (
+            ([1.5, 2.5, 1e100], [1.0, 2.0, 3.0]),
+            {"task": "regression"},
+            r"beyond the limit of ±1e\+60 in 1 of 3 rows",
+        ),
         (([0, 1], [0.2, 0.9]), {}, "y_score"),
         ((["cat", "dog"], [0, 1]), {}, "no class is in both"),
         (([], []), {}, "no rows"),
@@ -240,8 +245,3 @@ def test_bad_input_names_its_cause(arguments, options, message):
     with pytest.raises(InputError, match=message):
         evaluate_predictions(*arguments, **options)
     assert issubclass(reportgen.InputError, ValueError)
-
-
-def test_a_huge_number_is_not_called_missing():
-    with pytest.raises(InputError, match=r"beyond the limit of ±1e\+60 in 1 of 3 rows"):
-        evaluate_predictions([1.5, 2.5, 1e100], [1.0, 2.0, 3.0], task="regression")
