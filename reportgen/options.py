@@ -27,6 +27,11 @@ def _repeated(help: str, metavar: str, **flag: Any) -> Any:
 class Options:
     require: Any = _option('a threshold to meet, such as "recall>=0.85"', metavar="EXPR", action="append")
     objective: str | None = _option("what the model is for; picks the headline metric", choices=OBJECTIVES)
+    headline: str | None = _option(
+        "the metric that leads the report and decides comparisons (default: the objective's, else the first "
+        "requirement's)",
+        metavar="METRIC",
+    )
     task: str | None = _option("the kind of problem, where it cannot be read from the data", choices=TASKS)
     positive: Any = _option("the class to detect", metavar="CLASS")
     class_names: Any = _repeated("names to show: CLASS=NAME, or names in sorted class order", "NAME")
@@ -64,7 +69,7 @@ class Options:
         for name, choices in (("task", TASKS), ("objective", OBJECTIVES)):
             if getattr(self, name) not in (None, *choices):
                 raise unknown(name, getattr(self, name), choices)
-        for name in ("name", "version", "dataset", "unit", "notes"):
+        for name in ("name", "version", "dataset", "unit", "notes", "headline"):
             if getattr(self, name) is not None:
                 setattr(self, name, str(getattr(self, name)))
         for name in ("explain", "cases"):

@@ -25,6 +25,7 @@ from reportgen.progress import announce
 from reportgen.results import codec
 from reportgen.results.base import Task
 from reportgen.results.catalogue import metrics_of
+from reportgen.results.decision import Requirement
 from reportgen.results.explanation import Explanation
 from reportgen.results.report import FORMAT, Results, Signoff
 from reportgen.results.segments import SegmentSearch
@@ -70,7 +71,7 @@ def of_population(
     announce("measuring")
     counted = population.count(rules, describer)
     totals = counted.totals
-    parts = _measured(sample.task, totals, sample.labels, options)
+    parts = _measured(sample.task, totals, sample.labels, required, options)
     study = threshold.study(*population.enriched, required)
     if counted.baseline is not None:
         parts |= {
@@ -117,7 +118,7 @@ def of_counts(matrix: np.ndarray, classes: Classes, options: Options) -> Results
     required = requirements.parse_all(options, task, classes)
     totals = reduce.of_matrix(matrix, options.seed, options.costs)
     results = Results(
-        **_measured(task, totals, classes, options),
+        **_measured(task, totals, classes, required, options),
         explanation=Explanation.missing("no_model"),
         segments=[],
         segment_search=SegmentSearch(reason="no_features"),
@@ -127,9 +128,12 @@ def of_counts(matrix: np.ndarray, classes: Classes, options: Options) -> Results
     return _as_stored(results)
 
 
-def _measured(task: Task, totals: Totals, classes: Classes | None, options: Options) -> dict[str, Any]:
+def _measured(
+    task: Task, totals: Totals, classes: Classes | None, required: list[Requirement], options: Options
+) -> dict[str, Any]:
     """The part of the results that totals alone settle."""
     metrics = metrics_of(task, costs=bool(options.costs))
+    chosen = requirements.named_metric(options.headline, options, task, classes) if options.headline else None
     cells = totals.cells
     parts: dict[str, Any] = {
         "format": FORMAT,
@@ -142,7 +146,7 @@ def _measured(task: Task, totals: Totals, classes: Classes | None, options: Opti
         "confusion": None
         if cells.predicted is None
         else cells.matrix(cells.entries.rows).astype(int).tolist(),
-        "headline": summary.headline(task, totals, options.objective),
+        "headline": summary.headline(task, totals, chosen, options.objective, required),
         "metrics": {metric: measure(metric, totals).estimate() for metric in metrics},
         "signoff": Signoff(**options.signoff) if options.signoff else None,
         **{name: getattr(options, name) for name in ("name", "version", "dataset", "unit", "notes", "costs")},

@@ -167,7 +167,8 @@ class Comparison(_Document):
 
     @property
     def verdict(self) -> str:
-        """One of "better", "worse" and "no_clear_difference", on the headline metric."""
+        """One of "better", "worse" and "no_clear_difference", on the headline metric. It is also "worse" when
+        the new version misses a requirement that the old one met."""
         return self.compared.verdict
 
     def __repr__(self) -> str:

@@ -1,6 +1,7 @@
 """What each command does. Each returns its exit status."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -50,16 +51,15 @@ def _finish(report: Report, targets: list[Path], given: argparse.Namespace, t: L
     )
     targets = report.save_all(targets, lang=t.code, templates=given.templates) + archived
     voice = Voice(report.results, t, brief=True, decimals=4)
-    metrics = report.results.metrics
-    shown = dict.fromkeys(
-        [report.results.headline.metric, *(name for name in _SUMMARISED if name in metrics)]
-    )
-    for name in shown:
-        estimate = voice.estimate(name, metrics[name])
+    results = report.results
+    shown = [(results.headline.metric, results.headline.of_class)]
+    shown += [(name, None) for name in _SUMMARISED if name in results.metrics]
+    for name, of_class in dict.fromkeys(shown):
+        estimate = voice.estimate(name, results.estimate(name, of_class))
         detail = (
             f"{t('table.interval')}: {estimate['interval']}" if estimate["interval"] else estimate["reason"]
         )
-        _say(f"{voice.metric(name)}: {estimate['value']} ({detail})")
+        _say(f"{voice.metric(name, 'name', of_class)}: {estimate['value']} ({detail})")
     _say(f"{t('cover.verdict')}: {t(f'verdict.{report.verdict}')}. {cover.verdict_text(voice)}")
     for target in targets:
         _say(t("terminal.written", path=target))
@@ -70,7 +70,11 @@ _SUMMARISED = ("accuracy", "precision", "recall", "f1", "roc_auc", "mae", "r2")
 
 
 def _say(line: str) -> None:
-    print(printable(line).replace("\u00a0", " "))
+    try:
+        print(printable(line).replace("\u00a0", " "), flush=True)
+    except BrokenPipeError:
+        # The reader has seen enough, as `head` does. The exit status must still be the verdict's.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _demo(given: argparse.Namespace, t: Language) -> int:

@@ -168,7 +168,9 @@ def _compare(parser: Parser) -> None:
     )
     parser.add_argument("new", type=Path, metavar="NEW", help="the same, for the new version")
     parser.add_argument(
-        "--fail-if-worse", action="store_true", help="exit with 1 if the new version is worse"
+        "--fail-if-worse",
+        action="store_true",
+        help="exit with 1 if the headline metric is worse, or a requirement that was met is now missed",
     )
     _output(parser)
 

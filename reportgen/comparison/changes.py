@@ -83,7 +83,7 @@ class Paired:
     new: Totals
     absolute_errors: tuple[np.ndarray, np.ndarray] | None
 
-    def test(self, metric: str, old: Estimate, new: Estimate) -> Change:
+    def test(self, metric: str, old: Estimate, new: Estimate, of_class: int | None = None) -> Change:
         if old.value is None or new.value is None or old.low is None or new.low is None:
             return untested(old, new)
         entries = self.new.cells.entries
@@ -100,12 +100,13 @@ class Paired:
             return of_losses(hits[0], hits[1], entries, classes=True)
         # A root would shrink the resamples that hold an outlier twice. This form of the difference does not.
         drawn, scale = ("mse", old.value + new.value or 1) if metric == "rmse" else (metric, 1)
-        draws = (self._draws(drawn, self.new, 1) - self._draws(drawn, self.old, 0)) / scale
+        k = 1 if of_class is None else of_class
+        draws = (self._draws(drawn, k, self.new, 1) - self._draws(drawn, k, self.old, 0)) / scale
         blocks = len(entries.blocks)
         error = float(np.nanstd(draws)) * math.sqrt(
             few_clusters_factor(replace(entries, clustered=True)) * blocks / max(blocks - 1, 1)
         )
-        return _normal(old.value, new.value, error, "bootstrap", self._half_step(metric))
+        return _normal(old.value, new.value, error, "bootstrap", self._half_step(metric, of_class))
 
     @cached_property
     def _multipliers(self) -> np.ndarray:
@@ -116,7 +117,7 @@ class Paired:
             .astype(float)
         )
 
-    def _draws(self, metric: str, totals: Totals, side: int) -> np.ndarray:
+    def _draws(self, metric: str, of_class: int, totals: Totals, side: int) -> np.ndarray:
         entries, times = totals.cells.entries, self._multipliers
         if metric in decisions.METRICS:
             if "paired" not in totals.memo:
@@ -125,7 +126,7 @@ class Paired:
                 ).units.tally.combined(times)
             tallies = totals.memo["paired"]
             assert isinstance(tallies, Tally)
-            return decisions.value_of(metric, tallies, 1, totals.costs)
+            return decisions.value_of(metric, tallies, of_class, totals.costs)
         if metric in losses.RATIOS:
             top, bottom = (times @ entries.by_block(each) for each in losses.RATIOS[metric].sums(totals))
             return losses.RATIOS[metric].finish(top / bottom)
@@ -143,7 +144,7 @@ class Paired:
         below = np.cumsum(times @ table[entries.blocks], axis=1)
         return edges[(below < below[:, -1:] / 2).sum(axis=1)]
 
-    def _half_step(self, metric: str) -> float:
+    def _half_step(self, metric: str, of_class: int | None) -> float:
         """Half of what one row of the rarest class, given the commonest as its answer, would move the
         metric."""
         if metric not in decisions.METRICS:
@@ -153,8 +154,11 @@ class Paired:
         rare, common = (
             classes[k] for k in present[np.argsort(tally.actual[present], kind="stable")][[0, -1]]
         )
+        k = 1 if of_class is None else of_class
         if metric in ("precision", "specificity"):
-            rare, common = classes
+            rare, common = classes[k - 1], classes[k]
+        elif of_class is not None:
+            rare, common = classes[k], classes[k - 1]
         moved = Tally(tally.hits - rare, tally.actual, tally.predicted - rare + common)
-        before, after = (decisions.value_of(metric, each, 1, self.new.costs) for each in (tally, moved))
+        before, after = (decisions.value_of(metric, each, k, self.new.costs) for each in (tally, moved))
         return float(np.nan_to_num(abs(after - before), posinf=0)) / 2

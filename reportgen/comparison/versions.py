@@ -14,7 +14,17 @@ from reportgen.metrics import reduce
 from reportgen.metrics.tables import Entries
 from reportgen.results.base import Estimate
 from reportgen.results.catalogue import KINDS
-from reportgen.results.comparison import Change, Compared, ImportanceShift, MovedRow, Moves, Setback, Version
+from reportgen.results.comparison import (
+    Change,
+    Compared,
+    ImportanceShift,
+    LostRequirement,
+    MovedRow,
+    Moves,
+    Setback,
+    Version,
+)
+from reportgen.results.decision import Requirement
 from reportgen.results.report import FORMAT, Results
 from reportgen.segments import search
 
@@ -25,11 +35,13 @@ FEWEST_ROWS = 10
 
 def compare(old: Results, old_rows: Scored | None, new: Results, new_rows: Scored | None) -> Compared:
     order = pairing.class_order(old, new)
-    shared = [
-        name
-        for name in new.metrics
-        if name in old.metrics and (name != "expected_cost" or old.costs == new.costs)
-    ]
+    required = _requirements_in_force(old, new, order)
+    leading = _leading_metrics(old, new, required, order)
+    estimates = {
+        (name, k): (old.estimate(name, None if k is None else order.tolist().index(k)), new.estimate(name, k))
+        for name, k in [*((name, None) for name in new.metrics), *leading]
+        if k is not None or (name in old.metrics and (name != "expected_cost" or old.costs == new.costs))
+    }
     basis, moves, segments = "no_rows", None, []
     if old_rows and new_rows:
         new_table = new_rows.table(new)
@@ -48,7 +60,7 @@ def compare(old: Results, old_rows: Scored | None, new: Results, new_rows: Score
         paired = Paired(
             totals[0], totals[1], (before.loss(), after.loss()) if new.task == "regression" else None
         )
-        metrics = {name: paired.test(name, old.metrics[name], new.metrics[name]) for name in shared}
+        metrics = {(name, k): paired.test(name, *pair, k) for (name, k), pair in estimates.items()}
         classes = []
         if before.predicted is not None and after.predicted is not None:
             entries = totals[1].cells.entries
@@ -64,12 +76,21 @@ def compare(old: Results, old_rows: Scored | None, new: Results, new_rows: Score
             )
             segments = _distinct(candidates, dict(_setbacks(candidates, before, after, entries)))
     else:
-        metrics = {name: changes.unpaired(old.metrics[name], new.metrics[name]) for name in shared}
+        metrics = {metric: changes.unpaired(*pair) for metric, pair in estimates.items()}
         classes = _unpaired_classes(old, new, order)
 
-    metrics = {name: _judged(name, change) for name, change in metrics.items()}
-    testable = (name for name in (new.headline.metric, old.headline.metric) if metrics[name].p is not None)
-    headline = next(testable, new.headline.metric)
+    metrics = {(name, k): replace(_judged(name, change), of_class=k) for (name, k), change in metrics.items()}
+    leading = [each for each in leading if each in metrics]
+    headline = next((each for each in leading if metrics[each].p is not None), leading[0])
+    lost = [
+        found
+        for each in required
+        if (pair := estimates.get((each.metric, each.of_class))) and (found := _lost(each, *pair))
+    ]
+
+    def key(name: str, k: int | None) -> str:
+        return name if k is None else f"{name}[{(new.classes or [])[k]}]"
+
     return Compared(
         FORMAT,
         new.task,
@@ -77,14 +98,51 @@ def compare(old: Results, old_rows: Scored | None, new: Results, new_rows: Score
         _version(new),
         paired=basis in pairing.PAIRED,
         pairing=basis,
-        headline=headline,
-        verdict=metrics[headline].outcome,
-        metrics=metrics,
+        headline=key(*headline),
+        verdict="worse" if lost else metrics[headline].outcome,
+        metrics={key(*metric): change for metric, change in metrics.items()},
         cases=moves,
         worse_classes=classes,
         worse_segments=segments,
         importance=_importance(old, new),
+        lost_requirements=lost,
     )
+
+
+def _requirements_in_force(old: Results, new: Results, order: np.ndarray) -> list[Requirement]:
+    """The new report's, and the old one's on any other metric."""
+    current = [check.requirement for check in new.decision.requirements]
+    earlier = [
+        each if each.of_class is None else replace(each, of_class=int(order[each.of_class]))
+        for each in (check.requirement for check in old.decision.requirements)
+    ]
+    replaced = {(each.metric, each.of_class) for each in current}
+    kept = current + [each for each in earlier if (each.metric, each.of_class) not in replaced]
+    return [replace(r, of_class=None) if new.task == "binary" and r.of_class == 1 else r for r in kept]
+
+
+def _leading_metrics(
+    old: Results, new: Results, required: list[Requirement], order: np.ndarray
+) -> list[tuple[str, int | None]]:
+    """Each with its class. The first that can be tested gives the verdict."""
+    ours = new.headline.metric, new.headline.of_class
+    theirs = old.headline.metric, None if old.headline.of_class is None else int(order[old.headline.of_class])
+    asked = [(each.metric, each.of_class) for each in required]
+    first = [*asked, ours] if new.headline.is_default else [ours, *asked]
+    return [*first, theirs, (new.decision.chance.requirement.metric, None)]
+
+
+def _lost(requirement: Requirement, old: Estimate, new: Estimate) -> LostRequirement | None:
+    """Where both intervals hold the threshold, neither version is known to be on one side of it."""
+    if (
+        old.value is None
+        or new.value is None
+        or not requirement.holds(old.value)
+        or requirement.holds(new.value)
+    ):
+        return None
+    sure = requirement.settled_by(old) or requirement.settled_by(new)
+    return LostRequirement(requirement, old.value, new.value) if sure else None
 
 
 def _version(results: Results) -> Version:

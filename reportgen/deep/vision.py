@@ -53,7 +53,8 @@ class ImageClassifier(Network):
         """The first call finds whether the model takes the images as they are, or with their channels
         first."""
         failures = []
-        for arrange in [self.arrange] if self.arrange else [torch.clone, _channels_first]:
+        ways: list[Callable[[torch.Tensor], torch.Tensor]] = [torch.clone, _channels_first]
+        for arrange in [self.arrange] if self.arrange else ways:
             try:
                 output = super().forward(arrange(batch))
             except Exception as error:  # noqa: BLE001  The user's own code may raise anything.

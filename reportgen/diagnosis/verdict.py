@@ -9,7 +9,7 @@ from reportgen.metrics.formulas import measure
 from reportgen.metrics.intervals import Measure
 from reportgen.metrics.tables import Totals
 from reportgen.results.base import Estimate
-from reportgen.results.decision import Check, Decision, Requirement, Status, Verdict
+from reportgen.results.decision import FEWEST_ROWS, Check, Decision, Requirement, Status, Verdict
 
 LARGEST_GROWTH = 1e6
 
@@ -18,17 +18,23 @@ def decide(requirements: Sequence[Requirement], totals: Totals) -> Decision:
     checks = [_check(each, measure(each.metric, totals, each.of_class), totals) for each in requirements]
     chance = _against_chance(totals)
     every = [*checks, chance]
+    rows, entries = totals.cells.rows, totals.cells.entries
+    counted = int(entries.rows[entries.weight > 0].sum())
     verdict: Verdict
     if any(check.missed for check in every):
         verdict = "redesign"
     elif not checks:
         verdict = "no_requirements"
     else:
-        verdict = "approve" if all(check.status == "met" for check in every) else "inconclusive"
+        met = all(check.status == "met" for check in every)
+        verdict = "approve" if met and counted >= FEWEST_ROWS else "inconclusive"
+    too_few = verdict == "inconclusive" and counted < FEWEST_ROWS
     wanted = {"inconclusive": "unsettled", "redesign": "missed_within_interval"}.get(verdict)
     needed = [check.rows_needed for check in every if check.status == wanted]
-    rows_needed = max(rows for rows in needed if rows) if needed and all(needed) else None
-    return Decision(verdict, [], checks, chance, rows_needed=rows_needed)
+    if too_few:
+        needed.append(rows + FEWEST_ROWS - counted)
+    rows_needed = max(filter(None, needed)) if needed and all(needed) else None
+    return Decision(verdict, [], checks, chance, rows_needed=rows_needed, too_few_rows=too_few)
 
 
 def _against_chance(totals: Totals) -> Check:
@@ -56,7 +62,7 @@ def _check(requirement: Requirement, measured: Measure, totals: Totals) -> Check
     passes = bool(requirement.holds(estimate.value))
 
     def settled(growth: float) -> bool:
-        return all(requirement.holds(end) == passes for end in measured.estimate(growth).bounds)
+        return requirement.settled_by(measured.estimate(growth))
 
     if settled(1.0):
         return Check(requirement, estimate, "met" if passes else "missed")

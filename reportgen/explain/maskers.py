@@ -88,7 +88,7 @@ class Tokens:
         kept = np.column_stack([masks, np.ones(len(masks), dtype=bool)])[:, self.owner]
         # A space in a word's place keeps its neighbours from fusing into a new word.
         texts = np.where(kept, np.array(self.pieces, dtype=object), " ").tolist()
-        blank = ~masks.any(axis=1) & bool(self.words)
+        blank = np.asarray(~masks.any(axis=1) & bool(self.words))
         return ["" if empty else "".join(text) for text, empty in zip(texts, blank, strict=True)]
 
 

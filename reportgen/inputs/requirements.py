@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+from msgspec.structs import replace
+
 from reportgen.errors import InputError, unknown
 from reportgen.inputs.labels import Classes, display_names
 from reportgen.options import Options
@@ -10,8 +12,9 @@ from reportgen.results.base import Task
 from reportgen.results.catalogue import KINDS, PER_CLASS, metrics_of
 from reportgen.results.decision import Requirement
 
+_METRIC = r"(?P<metric>[^\W\d][\w² -]*?)\s*(?:\[(?P<label>.+)\])?"
 _FORM = re.compile(
-    r"(?P<metric>[^\W\d][\w² -]*?)\s*(?:\[(?P<label>.+)\])?\s*(?P<op>>=|<=|≥|≤|>|<)\s*"
+    _METRIC + r"\s*(?P<op>>=|<=|≥|≤|>|<)\s*"
     r"(?P<number>[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,2})?)\s*(?P<percent>%)?",
     re.IGNORECASE | re.DOTALL,
 )
@@ -37,7 +40,39 @@ def parse_all(options: Options, task: Task, classes: Classes | None) -> list[Req
             f"A requirement or a cost depends on which class is positive, {classes.values[0]!r} or "
             f"{classes.values[1]!r}, and neither is rare. Name it with positive= (--positive)."
         )
-    return requirements
+    return [_on_both_sides(each, requirements) for each in requirements]
+
+
+def _on_both_sides(requirement: Requirement, others: list[Requirement]) -> Requirement:
+    """Where 0 is best, a bound holds on both sides of it, unless another requirement gives the other end."""
+    metric, threshold = requirement.metric, requirement.threshold
+    has_other_end = any(each.metric == metric and each.at_least != requirement.at_least for each in others)
+    if KINDS[metric].better != "zero" or has_other_end:
+        return requirement
+    if requirement.margin(0) <= 0:
+        raise InputError(
+            f"The requirement {metric}{requirement.op}{threshold:g} would let {metric} grow without limit on "
+            f'one side. Bound its size, as in "{metric}<=10", or give both ends: "{metric}>=0" and '
+            f'"{metric}<=10".'
+        )
+    op: Any = requirement.op.replace(">", "<")
+    return replace(requirement, op=op, threshold=abs(threshold), absolute=True)
+
+
+def named_metric(text: str, options: Options, task: Task, classes: Classes | None) -> tuple[str, int | None]:
+    """The metric in "recall" or "recall[spam]", and its class."""
+    match = re.fullmatch(_METRIC, text.strip(), re.DOTALL)
+    metric = re.sub("[ -]", "_", (match["metric"] if match else text).lower())
+    metric = _ALIASES.get(metric, metric)
+    if match and match["label"] is not None:
+        if classes is None:
+            raise InputError(f"{text.strip()!r} names a class, and this task is regression.")
+        if metric not in PER_CLASS:
+            raise unknown("metric of one class", metric, PER_CLASS)
+        return metric, _class(match["label"], classes, options)
+    if metric not in (valid := metrics_of(task, costs=bool(options.costs))):
+        raise unknown(f"{task} metric", metric, valid)
+    return metric, None
 
 
 def _parse(text: Any, options: Options, task: Task, classes: Classes | None) -> Requirement:
@@ -48,18 +83,7 @@ def _parse(text: Any, options: Options, task: Task, classes: Classes | None) -> 
             '"recall>=0.85", '
             '"mae<=20000" or "recall[spam]>=0.9". In a shell, put it in quotes.'
         )
-    metric = re.sub("[ -]", "_", match["metric"].lower())
-    metric = _ALIASES.get(metric, metric)
-    of_class = None
-    if match["label"] is not None and classes is not None:
-        if metric not in PER_CLASS:
-            raise unknown("metric of one class", metric, PER_CLASS)
-        of_class = _class(match["label"], classes, options)
-    elif match["label"] is not None:
-        raise InputError(f"The requirement {text!r} names a class, and this task is regression.")
-    elif metric not in (valid := metrics_of(task, costs=bool(options.costs))):
-        raise unknown(f"{task} metric", metric, valid)
-
+    metric, of_class = named_metric(match.string[: match.start("op")], options, task, classes)
     op: Any = {"≥": ">=", "≤": "<="}.get(match["op"], match["op"])
     requirement = Requirement(metric, op, _threshold(text, metric, match), of_class)
     better = KINDS[metric].better

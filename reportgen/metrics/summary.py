@@ -1,6 +1,7 @@
 """The tables of the metrics section: the baseline, the headline and the classes."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -8,6 +9,8 @@ from reportgen.metrics import decisions, losses, ranking
 from reportgen.metrics.formulas import measure
 from reportgen.metrics.tables import Tally, Totals
 from reportgen.results.base import Estimate, Task
+from reportgen.results.catalogue import PER_CLASS
+from reportgen.results.decision import Requirement
 from reportgen.results.performance import ClassResult, Headline
 
 # Classes count as balanced while the largest is at most this many times the smallest (60 to 40).
@@ -20,13 +23,28 @@ def class_shares(totals: Totals) -> np.ndarray:
     return weight / weight.sum()
 
 
-def headline(task: Task, totals: Totals, objective: str | None) -> Headline:
+def headline(
+    task: Task,
+    totals: Totals,
+    chosen: tuple[str, int | None] | None,
+    objective: str | None,
+    required: Sequence[Requirement],
+) -> Headline:
+    def named(metric: str, of_class: int | None, why: str) -> Headline:
+        is_positive = task == "binary" and of_class == 1
+        return Headline(metric, why, None if is_positive else of_class)
+
+    if chosen:
+        return named(*chosen, "chosen")
+    if objective and totals.cells.predicted is not None:
+        return Headline(_BY_OBJECTIVE[objective] + ("_macro" if task == "multiclass" else ""), objective)
+    for each in required:
+        if measure(each.metric, totals, each.of_class).value is not None:
+            return named(each.metric, each.of_class, "required")
     if task == "regression":
         return Headline("rmse", "regression")
     if totals.cells.predicted is None:
         return Headline("roc_auc", "scores_only")
-    if objective:
-        return Headline(_BY_OBJECTIVE[objective] + ("_macro" if task == "multiclass" else ""), objective)
     shares = class_shares(totals)
     if shares.max() <= BALANCED_RATIO * shares[shares > 0].min() + 1e-12:
         return Headline("accuracy", "balanced")
@@ -37,13 +55,10 @@ def per_class(totals: Totals) -> list[ClassResult]:
     rows = totals.cells.per_class(totals.cells.entries.rows)
 
     def result(k: int) -> ClassResult:
-        precision, recall, f1 = (
-            measure(name, totals, k).estimate() for name in ("precision", "recall", "f1")
-        )
+        estimates = {name: measure(name, totals, k).estimate() for name in PER_CLASS}
         scored = k in totals.rankings and totals.rankings[k].has_both
-        return ClassResult(
-            int(rows[k]), precision, recall, f1, ranking.auc(totals.rankings[k]) if scored else None
-        )
+        auc = ranking.auc(totals.rankings[k]) if scored else None
+        return ClassResult(int(rows[k]), roc_auc=auc, **estimates)
 
     return [result(k) for k in range(totals.cells.classes)]
 

@@ -96,11 +96,10 @@ class Voice:
         )
 
     def _marks(self, metric: str) -> list[float]:
-        return [
-            c.requirement.threshold
-            for c in self.results.decision.requirements
-            if c.requirement.metric == metric
+        required = [
+            c.requirement for c in self.results.decision.requirements if c.requirement.metric == metric
         ]
+        return [each.threshold for each in required] + [-each.threshold for each in required if each.absolute]
 
     def value(self, metric: str, value: float | None) -> str:
         return "—" if value is None else self._scaled(metric, self._bare(metric, value, self._marks(metric)))
@@ -127,10 +126,13 @@ class Voice:
         return self.amount(value) if self.results.task == "regression" else self.t.percent(value)
 
     def bound(self, requirement: Requirement) -> str:
-        return self._scaled(requirement.metric, self.t.exact(requirement.threshold))
+        sign = "±" if requirement.absolute else ""
+        return self._scaled(requirement.metric, sign + self.t.exact(requirement.threshold))
 
     def requirement(self, requirement: Requirement) -> str:
         name = self.metric(requirement.metric, "name", requirement.of_class)
+        if requirement.absolute:
+            return self.t("format.within", metric=name, bound=self.bound(requirement))
         return f"{name} {SIGNS[requirement.op]}{NO_BREAK}{self.bound(requirement)}"
 
     def rule(self, conditions: Sequence[Condition]) -> str:

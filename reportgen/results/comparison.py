@@ -3,6 +3,7 @@
 from typing import Literal
 
 from reportgen.results.base import Label, Record, Task
+from reportgen.results.decision import Requirement
 from reportgen.results.segments import Condition
 
 Outcome = Literal["better", "worse", "no_clear_difference"]
@@ -18,6 +19,20 @@ class Change(Record, frozen=True):
     p: float | None
     test: str | None = None
     outcome: Outcome = "no_clear_difference"
+    of_class: int | None = None
+    """A position in the new report's `classes`. Such a change is listed under a key like "recall[spam]"."""
+
+
+def metric_in(key: str) -> str:
+    return key.partition("[")[0]
+
+
+class LostRequirement(Record, frozen=True):
+    """One that the old version met and the new one misses."""
+
+    requirement: Requirement
+    old: float
+    new: float
 
 
 class Version(Record, frozen=True):
@@ -75,3 +90,4 @@ class Compared(Record, frozen=True):
     worse_classes: list[Setback]
     worse_segments: list[Setback]
     importance: list[ImportanceShift]
+    lost_requirements: list[LostRequirement] = []

@@ -10,6 +10,8 @@ CAUSES = (
     *("overfitting", "underfitting", "data_quality", "wrong_paradigm", "inadequate_features"),
     *("leakage", "distribution_shift", "threshold"),
 )
+FEWEST_ROWS = 30
+"""For approval. On fewer, a resampled interval only repeats what those few rows happened to show."""
 
 
 class Requirement(Record, frozen=True):
@@ -18,6 +20,8 @@ class Requirement(Record, frozen=True):
     threshold: float
     of_class: int | None = None
     """A position in `classes`."""
+    absolute: bool = False
+    """Whether the bound is on the value's size, and so holds on both sides of 0."""
 
     @property
     def at_least(self) -> bool:
@@ -25,12 +29,19 @@ class Requirement(Record, frozen=True):
 
     def margin(self, value: Any) -> Any:
         """How far `value` (a number or an array) is on the right side of the threshold."""
+        value = abs(value) if self.absolute else value
         return value - self.threshold if self.at_least else self.threshold - value
 
     def holds(self, value: Any) -> Any:
         # 17/20 must meet 0.85 whichever way the arithmetic rounded.
         noise = 1e-12 * abs(self.threshold)
         return self.margin(value) >= -noise if self.op.endswith("=") else self.margin(value) > noise
+
+    def settled_by(self, estimate: Estimate) -> bool:
+        """Whether the whole interval gives the same answer as the value."""
+        low, high = estimate.bounds
+        nearest_zero = min(max(low, 0.0), high)
+        return all(self.holds(point) == self.holds(estimate.value) for point in (low, nearest_zero, high))
 
 
 class Check(Record, frozen=True):
@@ -74,6 +85,8 @@ class Decision(Record, frozen=True):
     reference_rows: int = 0
     rows_needed: int | None = None
     blocked_by_leakage: bool = False
+    too_few_rows: bool = False
+    """Whether approval is out of reach for there being under `FEWEST_ROWS`."""
 
     @property
     def miss_is_unsure(self) -> bool:

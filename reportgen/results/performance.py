@@ -6,7 +6,13 @@ from reportgen.results.base import Estimate, Label, Record
 class Headline(Record, frozen=True):
     metric: str
     why: str
-    """The objective, or "balanced", "imbalanced", "scores_only" or "regression"."""
+    """"chosen", the objective or "required"; else "balanced", "imbalanced", "scores_only" or "regression"."""
+    of_class: int | None = None
+    """A position in `classes`, for a metric of one class."""
+
+    @property
+    def is_default(self) -> bool:
+        return self.why in ("balanced", "imbalanced", "scores_only", "regression")
 
 
 class ClassResult(Record, frozen=True):
@@ -15,6 +21,7 @@ class ClassResult(Record, frozen=True):
     recall: Estimate
     f1: Estimate
     roc_auc: float | None = None
+    specificity: Estimate | None = None
 
 
 class Curve(Record, frozen=True):

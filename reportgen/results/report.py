@@ -98,10 +98,11 @@ class Results(Record, frozen=True):
         datetime.strptime(self.date, "%Y-%m-%d")
         classes = len(self.classes or ())
         required = {check.requirement.metric for check in (*self.decision.requirements, self.decision.chance)}
-        if not set(self.metrics) == set(self.baseline) >= {
-            self.headline.metric,
-            self.decision.chance.requirement.metric,
-        } or not required | set(self.metrics) <= set(KINDS):
+        shown = {self.decision.chance.requirement.metric}
+        if self.headline.of_class is None:
+            shown.add(self.headline.metric)
+        known = required | {self.headline.metric} | set(self.metrics) <= set(KINDS)
+        if not known or not set(self.metrics) == set(self.baseline) >= shown:
             raise ValueError(f"its metrics are not those of a {self.task} task")
         lengths = {
             len(part)
@@ -114,9 +115,16 @@ class Results(Record, frozen=True):
         }
         if (
             lengths != {classes}
+            or self.headline.of_class not in (None, *range(classes))
             or not {"binary": classes == 2, "multiclass": classes >= 2, "regression": not classes}[self.task]
         ):
             raise ValueError("its classes do not match its tables")
+
+    def estimate(self, metric: str, of_class: int | None = None) -> Estimate:
+        """With no value where the report lacks that metric."""
+        if of_class is None:
+            return self.metrics.get(metric, Estimate(None))
+        return getattr(self.per_class[of_class], metric, None) or Estimate(None)
 
     def without_rows(self) -> "Results":
         """With nothing that comes from a single row."""

@@ -113,3 +113,53 @@ def test_a_version_with_no_name_goes_by_its_whole_date():
     old, new = version(0.2, 1), version(0.2, 2)
     date = dict(old.context("es")["cover"]["facts"])["Fecha"]
     assert all(text.startswith(date) for _, text in compare(old, new).context("es")["comparison"]["facts"])
+
+
+def test_the_gate_follows_the_required_metric(cli):
+    rng = np.random.default_rng(1)
+    sharp = 1 / (1 + np.exp(1.5 - 3 * TRUTH - rng.normal(size=2000)))
+    blurred = (sharp >= 0.5) / 2 + rng.random(2000) / 2.01
+    for name, score in (("1", sharp), ("2", blurred)):
+        evaluate_predictions(TRUTH, y_score=score, require="roc_auc>=0.8", name="m", version=name).archive(
+            "a"
+        )
+    assert cli("compare", "a/m/1", "a/m/2", "--fail-if-worse")[0] == 1
+    found = compare("a/m/1", "a/m/2").to_dict()
+    assert (found["headline"], found["metrics"]["accuracy"]["difference"]) == ("roc_auc", 0)
+
+
+def test_the_gate_follows_a_required_class():
+    truth = np.random.default_rng(0).choice(["a", "b", "c"], 2000, p=[0.6, 0.35, 0.05])
+    row = np.arange(2000)
+    old = np.where((truth == "b") & (row % 4 == 0), "a", truth)
+    new = np.where((truth == "c") & (row % 3 == 0), "a", truth)
+    comparison = compare(
+        *(evaluate_predictions(truth, each, require="recall[c]>=0.3") for each in (old, new))
+    )
+    found = comparison.to_dict()
+    assert (found["headline"], found["verdict"]) == ("recall[c]", "worse")
+    assert found["metrics"]["accuracy"]["outcome"] == "better"
+    assert found["metrics"]["recall[c]"]["new"] == pytest.approx(np.mean(new[truth == "c"] == "c"))
+    assert "recall for “c” goes from 1" in comparison.context("en")["comparison"]["verdict"]["text"]
+
+
+@pytest.mark.parametrize(("false_alarms", "verdict"), [(100, "better"), (400, "worse")])
+def test_a_lost_requirement_is_worse_whatever_the_headline_does(false_alarms, verdict):
+    old, new = (
+        reportgen.evaluate_counts(
+            tp=tp, fn=1000 - tp, fp=fp, tn=2000, require=["recall>=0.6", "precision>=0.8"]
+        )
+        for tp, fp in ((700, 50), (900, false_alarms))
+    )
+    comparison = compare(old, new)
+    text = " ".join(comparison.context("en")["comparison"]["conclusions"])
+    assert comparison.verdict == verdict
+    assert ("misses a requirement that the old one met" in text) == (verdict == "worse")
+    assert ("new version is better" in text) == (verdict == "better")
+
+
+def test_a_required_metric_with_no_test_leaves_the_verdict_to_another():
+    rng = np.random.default_rng(0)
+    truth, noise = rng.normal(0, 10, 500), rng.normal(size=500)
+    old, new = (evaluate_predictions(truth, truth + size * noise, require="max_error<=99") for size in (1, 2))
+    assert compare(old, new).verdict == "worse"

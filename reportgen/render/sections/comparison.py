@@ -5,7 +5,7 @@ from typing import Any
 from reportgen.render.sections import marks
 from reportgen.render.voice import Voice
 from reportgen.results.base import Estimate
-from reportgen.results.comparison import Change, Compared, Moves, Setback
+from reportgen.results.comparison import Change, Compared, Moves, Setback, metric_in
 
 SMALLEST_P = 0.001
 NAMED_SETBACKS = 2
@@ -36,7 +36,7 @@ def section(voice: Voice, compared: Compared) -> dict[str, Any]:
         },
         "conclusions": _conclusions(brief, compared),
         "metrics": [
-            _metric(voice, name, change) | {"headline": name == compared.headline}
+            _metric(voice, metric_in(name), change) | {"headline": name == compared.headline}
             for name, change in compared.metrics.items()
         ],
         "method": t("compare.method.paired" if compared.paired else "compare.method.unpaired"),
@@ -87,7 +87,7 @@ def _interval(voice: Voice, metric: str, change: Change) -> str:
 def _metric(voice: Voice, metric: str, change: Change) -> dict[str, Any]:
     reach = 1.1 * max(abs(change.low or 0), abs(change.high or 0))
     return {
-        "name": voice.metric(metric),
+        "name": voice.metric(metric, "name", change.of_class),
         "old": voice.value(metric, change.old),
         "new": voice.value(metric, change.new),
         "difference": {
@@ -106,11 +106,21 @@ def _metric(voice: Voice, metric: str, change: Change) -> dict[str, Any]:
 
 
 def verdict_text(voice: Voice, compared: Compared) -> str:
-    metric, change = compared.headline, compared.metrics[compared.headline]
-    key = compared.verdict if change.p is not None else "untested"
+    if not compared.lost_requirements:
+        return _headline_text(voice, compared)
+    lost = compared.lost_requirements[0]
+    old, new = (voice.value(lost.requirement.metric, value) for value in (lost.old, lost.new))
+    return voice.t("compare.why.lost", requirement=voice.requirement(lost.requirement), old=old, new=new)
+
+
+def _headline_text(voice: Voice, compared: Compared) -> str:
+    metric, change = metric_in(compared.headline), compared.metrics[compared.headline]
+    key: str = change.outcome if change.p is not None else "untested"
+    if compared.lost_requirements and key == "better":
+        key = "better_headline"
     return voice.t(
         f"compare.why.{key}",
-        metric=voice.metric(metric, "the"),
+        metric=voice.metric(metric, "the", change.of_class),
         old=voice.value(metric, change.old),
         new=voice.value(metric, change.new),
     )
@@ -156,9 +166,9 @@ def _moves(voice: Voice, moves: Moves) -> dict[str, Any]:
 
 
 def _conclusions(voice: Voice, compared: Compared) -> list[str]:
-    t, metric = voice.t, compared.headline
-    change = compared.metrics[metric]
-    first = [verdict_text(voice, compared)]
+    t, metric = voice.t, metric_in(compared.headline)
+    change = compared.metrics[compared.headline]
+    first = list(dict.fromkeys([verdict_text(voice, compared), _headline_text(voice, compared)]))
     if change.p is not None:
         p = _p(voice, change.p)
         p = p if p.startswith("<") else f"= {p}"
@@ -183,7 +193,11 @@ def _conclusions(voice: Voice, compared: Compared) -> list[str]:
                 new=voice.level(setback.change.new),
             )
         )
-    worse = [voice.metric(name, "the") for name, each in compared.metrics.items() if each.outcome == "worse"]
+    worse = [
+        voice.metric(metric_in(name), "the", each.of_class)
+        for name, each in compared.metrics.items()
+        if each.outcome == "worse"
+    ]
     if worse and compared.verdict != "worse":
         second.append(
             t(

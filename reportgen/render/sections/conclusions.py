@@ -3,7 +3,7 @@ action."""
 
 from reportgen.render.sections import highlights
 from reportgen.render.voice import Voice
-from reportgen.results.decision import Check, Finding
+from reportgen.results.decision import FEWEST_ROWS, Check, Finding
 
 MOST_WORDS = 196  # 200, with the heading.
 _COMPANIONS = {
@@ -29,28 +29,29 @@ def paragraphs(voice: Voice) -> list[str]:
 
 def _obtained(voice: Voice, detail: int) -> str:
     results, t = voice.results, voice.t
-    metric, estimate = results.headline.metric, results.metrics[results.headline.metric]
+    metric, of_class = results.headline.metric, results.headline.of_class
+    estimate = results.estimate(metric, of_class)
 
-    def obtained(name: str) -> str:
+    def obtained(name: str, of_class: int | None = None) -> str:
         return t(
             "conclusions.metric",
-            metric=voice.metric(name, "a"),
-            value=voice.value(name, results.metrics[name].value),
+            metric=voice.metric(name, "a", of_class),
+            value=voice.value(name, results.estimate(name, of_class).value),
         )
 
     others = [
         name
         for name in _COMPANIONS[results.task]
-        if name != metric and results.metrics[name].value is not None
+        if (name, None) != (metric, of_class) and results.metrics[name].value is not None
     ]
     metrics = [obtained(name) for name in others if detail or estimate.value is None]
     if estimate.value is not None:
         interval = voice.interval(metric, estimate, "span")
         metrics.insert(
             0,
-            t("conclusions.with_interval", metric=obtained(metric), interval=interval)
+            t("conclusions.with_interval", metric=obtained(metric, of_class), interval=interval)
             if interval
-            else obtained(metric),
+            else obtained(metric, of_class),
         )
     if not metrics:
         return t("conclusions.nothing_obtained", rows=results.rows)
@@ -63,13 +64,11 @@ def _required(voice: Voice, detail: int) -> str:
     def demand(check: Check, *, result: bool) -> str:
         required = check.requirement
         metric = voice.metric(required.metric, "a", required.of_class)
-        text = t(f"conclusions.demand.{required.op}", metric=metric, bound=voice.bound(required))
-        told = (voice.results.headline.metric, *(_COMPANIONS[voice.results.task] if detail else ()))
-        if (
-            not result
-            or check.estimate.value is None
-            or (required.metric in told and required.of_class is None)
-        ):
+        form = "within" if required.absolute else required.op
+        text = t(f"conclusions.demand.{form}", metric=metric, bound=voice.bound(required))
+        told = [(voice.results.headline.metric, voice.results.headline.of_class)]
+        told += [(name, None) for name in _COMPANIONS[voice.results.task] if detail]
+        if not result or check.estimate.value is None or (required.metric, required.of_class) in told:
             return text
         return t(
             "conclusions.demand_and_value",
@@ -97,6 +96,8 @@ def _required(voice: Voice, detail: int) -> str:
         )
     if not sentences:
         sentences.append(t("conclusions.required.none"))
+    if decision.too_few_rows:
+        sentences.append(t("verdict.why.too_few_rows", fewest=FEWEST_ROWS))
     if decision.chance.missed:
         sentences.append(highlights.useless(voice) or "")
     elif decision.chance.status != "met":

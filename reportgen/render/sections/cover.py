@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from reportgen.render.sections import conclusions, highlights, marks
 from reportgen.render.voice import Voice
-from reportgen.results.decision import Check
+from reportgen.results.decision import FEWEST_ROWS, Check
 
 REQUIREMENTS = 5
 TITLE_CHARACTERS = 90
@@ -86,8 +86,9 @@ def _facts(voice: Voice) -> list[tuple[str, str]]:
 
 def _headline(voice: Voice) -> dict[str, Any]:
     results, t = voice.results, voice.t
-    metric, why = results.headline.metric, results.headline.why
-    baseline, auc = results.baseline[metric].value, results.metrics.get("roc_auc")
+    metric, why, of_class = results.headline.metric, results.headline.why, results.headline.of_class
+    baseline = results.baseline[metric].value if of_class is None else None
+    auc = results.metrics.get("roc_auc")
     notes = [] if baseline is None else [t("cover.baseline", value=voice.value(metric, baseline))]
     if why == "imbalanced" and auc and auc.value is not None:
         notes.insert(
@@ -95,8 +96,13 @@ def _headline(voice: Voice) -> dict[str, Any]:
             f"{voice.metric('roc_auc')}: {voice.value('roc_auc', auc.value)} "
             f"({voice.interval('roc_auc', auc)})",
         )
-    shown = voice.estimate(metric, results.metrics[metric])
-    return {"name": voice.metric(metric), **shown, "why": t(f"headline.{why}"), "notes": notes}
+    shown = voice.estimate(metric, results.estimate(metric, of_class))
+    return {
+        "name": voice.metric(metric, "name", of_class),
+        **shown,
+        "why": t(f"headline.{why}"),
+        "notes": notes,
+    }
 
 
 def chance_name(voice: Voice) -> str:
@@ -107,10 +113,12 @@ def chance_name(voice: Voice) -> str:
 
 
 def check_row(voice: Voice, check: Check) -> dict[str, Any]:
+    required = check.requirement
+    nearer_end = math.copysign(required.threshold, check.estimate.value or 0)
     return {
         "text": voice.requirement(check.requirement),
         **voice.estimate(check.requirement.metric, check.estimate),
-        "plot": marks.around(check.estimate, check.requirement.threshold),
+        "plot": marks.around(check.estimate, nearer_end if required.absolute else required.threshold),
         "status": check.status,
         "label": voice.t(f"status.{check.status}"),
     }
@@ -141,6 +149,8 @@ def verdict_text(voice: Voice) -> str:
             t("verdict.why.mean" if voice.results.task == "regression" else "verdict.why.chance")
         )
     if decision.verdict == "inconclusive":
+        if decision.too_few_rows:
+            sentences.append(t("verdict.why.too_few_rows", fewest=FEWEST_ROWS))
         if undefined := named("undefined"):
             sentences.append(t("verdict.why.undefined", **undefined))
         if unsettled := named("unsettled"):

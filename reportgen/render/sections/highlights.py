@@ -212,11 +212,9 @@ def _main_driver(voice: Voice) -> str | None:
 def _against_baseline(voice: Voice) -> str | None:
     results = voice.results
     # Any model beats the baseline's recall of 0, so accuracy says more there.
-    metric = (
-        results.headline.metric
-        if results.baseline[results.headline.metric].value or results.fit
-        else "accuracy"
-    )
+    metric = results.headline.metric
+    if results.headline.of_class is not None or not (results.fit or results.baseline[metric].value):
+        metric = "accuracy"
     value, baseline = results.metrics[metric].value, results.baseline[metric].value
     if value is None or baseline is None:
         return None
@@ -236,12 +234,12 @@ def baseline_rule(voice: Voice) -> str:
 
 
 def _uncertainty(voice: Voice) -> str | None:
-    metric = voice.results.headline.metric
-    interval = voice.interval(metric, voice.results.metrics[metric], "span")
+    metric, of_class = voice.results.headline.metric, voice.results.headline.of_class
+    interval = voice.interval(metric, voice.results.estimate(metric, of_class), "span")
     return interval and voice.t(
         "highlight.uncertainty",
         rows=voice.results.rows,
-        metric=voice.metric(metric, "the"),
+        metric=voice.metric(metric, "the", of_class),
         interval=interval,
     )
 

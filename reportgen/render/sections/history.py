@@ -24,10 +24,15 @@ def context(name: str, versions: Mapping[str, Results], t: Language) -> dict[str
     if not versions:
         return page
     latest = Voice(list(versions.values())[-1], t)
-    metric = latest.results.headline.metric
-    estimates = {
-        version: results.metrics.get(metric, Estimate(None)) for version, results in versions.items()
-    }
+    metric, of_class = latest.results.headline.metric, latest.results.headline.of_class
+
+    def estimate_in(results: Results) -> Estimate:
+        if of_class is None:
+            return results.estimate(metric)
+        label, classes = (latest.results.classes or [])[of_class], results.classes or []
+        return results.estimate(metric, classes.index(label)) if label in classes else Estimate(None)
+
+    estimates = {version: estimate_in(results) for version, results in versions.items()}
     for version, results in versions.items():
         verdict = results.decision.verdict
         page["rows"].append(
@@ -43,7 +48,7 @@ def context(name: str, versions: Mapping[str, Results], t: Language) -> dict[str
         )
     known = {version: estimate for version, estimate in estimates.items() if estimate.value is not None}
     return page | {
-        "metric": latest.metric(metric),
+        "metric": latest.metric(metric, "name", of_class),
         "figure": _figure(latest, metric, known) if len(known) > 1 else None,
     }
 
@@ -53,7 +58,7 @@ def _figure(voice: Voice, metric: str, estimates: dict[str, Estimate]) -> dict[s
     values, x = [estimate.value or 0.0 for estimate in estimates.values()], np.arange(len(estimates))
     whiskers = np.array([(*estimate.bounds, np.nan) for estimate in estimates.values()]).ravel()
     y_range = padded(whiskers[~np.isnan(whiskers)], 0.1)
-    title = t("history.figure", metric=voice.metric(metric))
+    title = t("history.figure", metric=voice.metric(metric, "name", voice.results.headline.of_class))
     with canvas(t, title, height=1.7, left=room_for(t, *y_range), top=0.1) as plot:
         plot.scale("x", -0.5, len(x) - 0.5, t("cover.version"), ticks=[])
         plot.scale("y", *y_range)

@@ -39,5 +39,5 @@ def _row(voice: Voice, metric: str) -> dict[str, Any]:
         **voice.estimate(metric, estimate),
         "baseline": voice.value(metric, baseline.value),
         "plot": marks.interval(estimate, 0, 1, baseline.value) if on_track else None,
-        "headline": metric == voice.results.headline.metric,
+        "headline": (metric, None) == (voice.results.headline.metric, voice.results.headline.of_class),
     }
