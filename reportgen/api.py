@@ -1,24 +1,29 @@
 """The entry points. Each takes the options of `reportgen.options.Options` as keywords."""
 
-import os
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from msgspec.structs import replace
 
 from reportgen import pipeline
 from reportgen.errors import InputError
-from reportgen.files import datasets
-from reportgen.inputs import counts, estimators, predictions, training
-from reportgen.inputs.route import from_model
+from reportgen.files import datasets, listing
+from reportgen.files.reading import Reading
+from reportgen.files.tables import Table
+from reportgen.inputs import counts, predictions, training
 from reportgen.isolation import isolated
+from reportgen.models import loading, registry
+from reportgen.models.adapter import Adapter
+from reportgen.models.route import from_model
 from reportgen.options import Options
 from reportgen.progress import announce
 from reportgen.report import Report
 
 
 def evaluate(model: Any, X: Any, y: Any = None, *, train: Any = None, **options: Any) -> Report:
-    """Evaluate a fitted model, or a plain function, on the test rows `X` with the truth `y`.
+    """Evaluate a fitted model, its saved file or a plain function on the test rows `X` with the truth `y`.
 
     `train=(X_train, y_train)` lets the report diagnose why a requirement is missed. The model is never
     refitted. Where `y` is the name of a column, `X` may be anything that `evaluate_predictions` takes as
@@ -28,10 +33,11 @@ def evaluate(model: Any, X: Any, y: Any = None, *, train: Any = None, **options:
     settings = Options.of(options)
     if X is None:
         raise InputError("X is None. Pass the test rows; for saved predictions, use evaluate_predictions.")
-    if isinstance(y, str):
-        return of_table(X, datasets.Columns(y), model, train, settings)
     with isolated():
-        return _of_model(model, X, y, train, settings)
+        adapter = registry.adapt(loading.load(Path(model).expanduser()) if datasets.is_path(model) else model)
+        if isinstance(y, str):
+            return of_table(X, datasets.Columns(y), adapter, train, settings)
+        return _of_model(adapter, X, y, train, settings)
 
 
 def evaluate_predictions(
@@ -76,35 +82,44 @@ def evaluate_counts(
 
 
 def of_table(
-    data: Any, columns: datasets.Columns, model: Any, train: Any, options: Options, **hints: Any
+    data: Any, columns: datasets.Columns, adapter: Adapter | None, train: Any, options: Options
 ) -> Report:
-    """A table whose columns are named: in memory where it fits, and else on an engine. `hints` settle
-    ambiguous files."""
+    """A table whose columns are named: in memory where it fits, and else on an engine."""
     announce("reading")
-    with isolated(), ExitStack() as cleanup:
-        reading = datasets.reading(columns, model, options, hints)
-        if isinstance(train, str | os.PathLike):
+    with isolated():
+        reading = datasets.reading(columns, adapter, options)
+        if datasets.is_path(train):
             train = datasets.training_pair(train, reading)
-        if datasets.outgrows_memory(data, options):
-            from reportgen.engines import route
-
-            if not isinstance(data := route.opened(data, options, cleanup, reading.decimal), pd.DataFrame):
-                population, connected = route.reduced(data, columns, model, options, cleanup)
-                trained = training.read(train, population.even.sample, connected)
-                return Report(*pipeline.of_population(population, connected, trained, options))
-        truth, predicted, scores, features = datasets.split(data, columns, reading)
-        if model is not None:
-            return _of_model(model, features, truth, train, options)
-        return _of_predictions(truth, predicted, scores, features, train, options)
+        if not datasets.is_path(data):
+            return _of_columns(data, columns, reading, adapter, train)
+        table = Table(listing.files_of(data), reading)
+        report = _of_columns(table, columns, reading, adapter, train)
+        report.results = replace(report.results, rows_skipped=table.skipped)
+        return report
 
 
-def _of_model(model: Any, X: Any, y: Any, train: Any, options: Options) -> Report:
+def _of_columns(
+    data: Any, columns: datasets.Columns, reading: Reading, adapter: Adapter | None, train: Any
+) -> Report:
+    options = reading.options
+    if datasets.outgrows_memory(data, options):
+        from reportgen.engines import route
+
+        with ExitStack() as cleanup:
+            if not isinstance(data := route.opened(data, reading, cleanup), pd.DataFrame):
+                population, model = route.reduced(data, columns, adapter, options, cleanup)
+                test = (model.data, model.columns) if model else (None, ())
+                trained = training.read(train, population.even.sample, *test)
+                return Report(*pipeline.of_population(population, model, trained, options))
+    truth, predicted, scores, features = datasets.split(data, columns, reading)
+    if adapter is not None:
+        return _of_model(adapter, features, truth, train, options)
+    return _of_predictions(truth, predicted, scores, features, train, options)
+
+
+def _of_model(adapter: Adapter, X: Any, y: Any, train: Any, options: Options) -> Report:
     announce("predicting")
-    if estimators.is_network(model):
-        from reportgen.deep.route import from_network
-
-        return Report(*pipeline.of_sample(*from_network(model, X, y, train, options), options))
-    return Report(*pipeline.of_sample(*from_model(model, X, y, train, options), options))
+    return Report(*pipeline.of_sample(*from_model(adapter, X, y, train, options), options))
 
 
 def _of_predictions(
@@ -112,4 +127,4 @@ def _of_predictions(
 ) -> Report:
     rows = predictions.gather(("y_true", y_true), ("features", features), options)
     sample = predictions.build(rows, predictions.given_answers(rows, y_pred, y_score), options)
-    return Report(*pipeline.of_sample(sample, None, training.read(train, sample, None), options))
+    return Report(*pipeline.of_sample(sample, None, training.read(train, sample), options))

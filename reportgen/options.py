@@ -13,6 +13,9 @@ TASKS = ("binary", "multiclass", "regression")
 OBJECTIVES = ("fraud", "screening", "spam", "recommendation")
 ROW_OPTIONS = ("threshold", "sample_weight", "groups", "cluster", "row_id", "explain_rows", "layer")
 """Those that a confusion matrix has no rows for."""
+FILE_OPTIONS = ("decimal", "dates", "separator", "encoding", "sheet")
+"""Those that settle an ambiguous file."""
+DECIMAL_MARKS, DATE_ORDERS = (",", "."), ("dmy", "mdy")
 
 
 def _option(help: str, default: Any = None, **flag: Any) -> Any:
@@ -52,6 +55,11 @@ class Options:
     notes: str | None = _option("the author's notes, in Markdown", metavar="TEXT")
     signoff: Any = _repeated("a person's decision: by=... decision=... action=...", "KEY=TEXT")
     seed: int = _option("the seed of everything that is sampled (default: 0)", 0, type=int, metavar="N")
+    decimal: str | None = _option("a file's decimal mark", choices=DECIMAL_MARKS, metavar=",|.")
+    dates: str | None = _option("whether a file's dates have the day or the month first", choices=DATE_ORDERS)
+    separator: str | None = _option("the character between a file's cells", metavar="CHAR")
+    encoding: str | None = _option("for text that is not UTF-8, UTF-16 or Windows-1252", metavar="NAME")
+    sheet: str | None = _option("the sheet of a workbook", metavar="NAME")
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "Options":
@@ -66,16 +74,24 @@ class Options:
         return self.cluster is not None or bool(self.explain_rows)
 
     def __post_init__(self) -> None:
-        for name, choices in (("task", TASKS), ("objective", OBJECTIVES)):
-            if getattr(self, name) not in (None, *choices):
-                raise unknown(name, getattr(self, name), choices)
-        for name in ("name", "version", "dataset", "unit", "notes", "headline"):
+        for option in fields(self):
+            if (choices := option.metadata.get("choices")) and getattr(self, option.name) not in (
+                None,
+                *choices,
+            ):
+                raise unknown(option.name, getattr(self, option.name), choices)
+        for name in ("name", "version", "dataset", "unit", "notes", "headline", *FILE_OPTIONS):
             if getattr(self, name) is not None:
                 setattr(self, name, str(getattr(self, name)))
         for name in ("explain", "cases"):
             if getattr(self, name) not in (True, False):
                 raise InputError(f"{name} must be True or False, not {getattr(self, name)!r}.")
+        self.separator = "\t" if self.separator in ("\\t", "tab") else self.separator
+        if self.separator is not None and (len(self.separator.encode()) != 1 or self.separator in '"\r\n'):
+            raise InputError(f"separator takes one ASCII character, not {self.separator!r}.")
         self.require = _as_list(self.require)
+        if hasattr(self.class_names, "__len__") and not isinstance(self.class_names, str | Mapping):
+            self.class_names = list(self.class_names)
         self.explain_rows = [_whole("explain_rows", row) for row in _as_list(self.explain_rows)]
         self.seed = _whole("seed", self.seed)
         if self.threshold is not None:

@@ -13,13 +13,13 @@ from reportgen.explain import explainer, networks
 from reportgen.explain.export import ShapValues
 from reportgen.inputs import labels, requirements
 from reportgen.inputs.labels import Classes
-from reportgen.inputs.model import Model
 from reportgen.inputs.sample import Sample
 from reportgen.inputs.training import Training
 from reportgen.metrics import curves, fit, reduce, summary, threshold
 from reportgen.metrics.formulas import measure
 from reportgen.metrics.intervals import CONFIDENCE
 from reportgen.metrics.tables import Totals
+from reportgen.models.connected import Model
 from reportgen.options import Options
 from reportgen.progress import announce
 from reportgen.results import codec
@@ -29,7 +29,7 @@ from reportgen.results.decision import Requirement
 from reportgen.results.explanation import Explanation
 from reportgen.results.report import FORMAT, Results, Signoff
 from reportgen.results.segments import SegmentSearch
-from reportgen.segments import groups, measuring, restating, search, traits
+from reportgen.segments import groups, measuring, restating, search, stacking, traits
 from reportgen.segments.conditions import Describer
 from reportgen.segments.population import InMemory, Population
 
@@ -92,6 +92,8 @@ def of_population(
         input=sample.features.input,
         truncated_texts=networks.truncated_texts(model),
         threshold=sample.threshold,
+        score_reading=sample.score_reading,
+        stacked_by=None if model else stacking.stacked_by(population, totals.cells.rows),
         rows_without_truth=sample.without_truth,
         explanation=explained.explanation,
         segments=measuring.segments(rules, counted.inside, totals),

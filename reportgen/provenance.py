@@ -14,10 +14,12 @@ import pandas as pd
 
 from reportgen import __version__
 from reportgen.errors import InputError
-from reportgen.inputs import estimators, privacy
-from reportgen.inputs.model import Model
+from reportgen.inputs import privacy
 from reportgen.inputs.sample import Sample
 from reportgen.inputs.training import Training
+from reportgen.models import estimators
+from reportgen.models.adapter import Adapter
+from reportgen.models.connected import Model
 from reportgen.results.report import ModelInfo, Provenance, Scale
 
 DIGITS = 16
@@ -63,7 +65,7 @@ def of_sample(
             repr(sample.classes).encode(), sample.truth.tobytes(), (of_features or "").encode()
         ),
         features_fingerprint=None if scale else of_features,
-        model=_describe(model.estimator) if model else None,
+        model=_describe(model) if model else None,
         train_rows=training.rows if training else None,
         weighted=sample.weight is not None,
         clusters=None if sample.cluster is None else int(sample.cluster.max()) + 1,
@@ -105,19 +107,15 @@ def _versions(modules: list[str]) -> dict[str, str]:
     return versions
 
 
-def _describe(model: Any) -> ModelInfo:
-    names = [
-        getattr(layer, "__name__", type(layer).__name__)
-        for layer in estimators.layers(model)
-        if not hasattr(layer, "fitted_state")
-    ]
-    parameters = estimators.parameters(model)
+def _describe(model: Model) -> ModelInfo:
+    names = [getattr(layer, "__name__", type(layer).__name__) for layer in estimators.layers(model.estimator)]
+    parameters = estimators.parameters(model.estimator)
     shown = {
         name: str(value)
         for name, value in parameters.items()
         if str(value) not in ("None", "deprecated") and privacy.is_public_parameter(name, value)
     }
-    return ModelInfo(" › ".join(names), _model_fingerprint(model), shown)
+    return ModelInfo(" › ".join(names), _model_fingerprint(model.adapter), shown)
 
 
 class _Hasher(io.RawIOBase):
@@ -145,16 +143,16 @@ class _Canonical(pickle.Pickler):
         return None
 
 
-def _model_fingerprint(model: Any) -> str | None:
+def _model_fingerprint(adapter: Adapter) -> str | None:
     """A hash of the fitted state. None for a function, whose pickle is only its name, or what cannot be
     pickled."""
-    if hasattr(model, "__code__"):
+    if hasattr(adapter.model, "__code__"):
         return None
     hasher = _Hasher()
     pickler = _Canonical(hasher, protocol=4)
     pickler.fast = True  # No back-references, which depend on what happens to be shared in memory.
     try:
-        pickler.dump(model.fitted_state() if hasattr(model, "fitted_state") else model)
+        pickler.dump(adapter.fitted_state())
     except Exception:  # noqa: BLE001  Pickling runs the user's own code, which may raise anything.
         return None
     return hasher.digest.hexdigest()[:DIGITS]

@@ -6,6 +6,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # Programs that tests start must import the installed package, not the working folder.
 os.environ["PYTHONSAFEPATH"] = "1"
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+os.environ.setdefault("KERAS_BACKEND", "torch")
 
 import pytest
 from hypothesis import HealthCheck, settings

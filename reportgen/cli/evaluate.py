@@ -5,10 +5,10 @@ import argparse
 from reportgen import api
 from reportgen.cli import settings
 from reportgen.errors import InputError
-from reportgen.files import models
 from reportgen.files.datasets import Columns
-from reportgen.inputs import estimators
 from reportgen.isolation import isolated
+from reportgen.models import loading, registry
+from reportgen.models.connected import ImageNetwork
 from reportgen.options import Options
 from reportgen.report import Report
 
@@ -19,21 +19,13 @@ def report(given: argparse.Namespace) -> Report:
         raise InputError(
             "Give either --model FILE, or saved predictions with --prediction COL and/or --score COL."
         )
-    separator = "\t" if given.separator in ("\\t", "tab") else given.separator
-    if separator is not None and len(separator) != 1:
-        raise InputError(f"--separator takes one character, not {separator!r}.")
     if given.target is None and not (given.model and given.data.is_dir()):
         raise InputError("Name the column with the truth: --target COL.")
+    if not given.model:
+        columns = Columns.of(given.target, given.prediction, given.score, None)
+        return api.of_table(given.data, columns, None, given.train, Options.of(options))
     with isolated():
-        model = models.load(given.model, given.trust) if given.model else None
-    if given.data.is_dir() and estimators.is_network(model):
-        return api.evaluate(model, given.data, train=given.train and (given.train, None), **options)
-    columns = (
-        Columns(given.target or "")
-        if given.model
-        else Columns.of(given.target, given.prediction, given.score, None)
-    )
-    hints = {name: getattr(given, name) for name in ("decimal", "dates", "encoding", "sheet")}
-    return api.of_table(
-        given.data, columns, model, given.train, Options.of(options), separator=separator, **hints
-    )
+        adapter = registry.adapt(loading.load(given.model, given.trust))
+    if given.target is None or (given.data.is_dir() and isinstance(adapter, ImageNetwork)):
+        return api.evaluate(adapter, given.data, train=given.train and (given.train, None), **options)
+    return api.of_table(given.data, Columns(given.target), adapter, given.train, Options.of(options))

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 from reportgen import __version__
 from reportgen.errors import InputError, unknown
-from reportgen.options import ROW_OPTIONS, Options
+from reportgen.options import FILE_OPTIONS, ROW_OPTIONS, Options
 
 EXIT_STATUS = (
     "exit status: 0 written; 1 written, but not approved (or worse, or not intact); 2 bad input, nothing "
@@ -78,12 +78,14 @@ def _output(parser: Parser, *, files: bool = True) -> None:
 def _options(parser: Parser, without: tuple[str, ...] = ()) -> None:
     group = parser.add_argument_group("evaluation")
     group.add_argument("--archive", type=Path, metavar="DIR", help="also keep the report in DIR/NAME/VERSION")
+    reading = parser.add_argument_group("reading, for where a file is ambiguous")
     for option in fields(Options):
         flag = dict(option.metadata)
         if isinstance(option.default, bool):
             flag["action"] = argparse.BooleanOptionalAction
         if option.name not in without:
-            group.add_argument("--" + option.name.replace("_", "-"), **flag)
+            home = reading if option.name in FILE_OPTIONS else group
+            home.add_argument("--" + option.name.replace("_", "-"), **flag)
     group.add_argument(
         "--config",
         type=Path,
@@ -108,8 +110,9 @@ def _evaluate(parser: Parser) -> None:
         type=Path,
         metavar="FILE",
         help=(
-            "a joblib, pickle or skops file, or a Hugging Face name or folder. Loading a joblib or "
-            "pickle file runs its code: use only files that you trust"
+            "a joblib, pickle or skops file; a LightGBM, XGBoost, CatBoost, ONNX, Keras or PyTorch file; an "
+            "MLflow folder; or a Hugging Face name or folder. Loading a joblib, pickle, PyTorch or MLflow "
+            "model runs its code: use only files that you trust"
         ),
     )
     parser.add_argument(
@@ -125,14 +128,6 @@ def _evaluate(parser: Parser) -> None:
     parser.add_argument("--train", type=Path, metavar="DATA", help="the training set, to diagnose a failure")
     _output(parser)
     _options(parser)
-    group = parser.add_argument_group("reading, for where a file is ambiguous")
-    group.add_argument("--decimal", choices=(",", "."), metavar=",|.", help="the decimal mark")
-    group.add_argument("--dates", choices=("dmy", "mdy"), help="whether the day or the month comes first")
-    group.add_argument("--separator", metavar="CHAR", help="the character between cells")
-    group.add_argument(
-        "--encoding", metavar="NAME", help="for text that is not UTF-8, UTF-16 or Windows-1252"
-    )
-    group.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
 
 
 def _counts(parser: Parser) -> None:
@@ -151,7 +146,7 @@ def _counts(parser: Parser) -> None:
         help="the classes, in the matrix's order; negative first for four counts",
     )
     _output(parser)
-    _options(parser, without=ROW_OPTIONS)
+    _options(parser, without=(*ROW_OPTIONS, *FILE_OPTIONS))
 
 
 def _render(parser: Parser) -> None:

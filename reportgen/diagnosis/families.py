@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from reportgen.inputs import estimators, privacy
+from reportgen.inputs import privacy
+from reportgen.models import estimators
 
 _BY_MODULE = {
     "trees": ("sklearn.tree", "sklearn.ensemble._forest", "sklearn.ensemble._gb", "sklearn.ensemble._hist",

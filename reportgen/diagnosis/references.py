@@ -8,10 +8,11 @@ import numpy as np
 from reportgen.diagnosis import families
 from reportgen.diagnosis.encoding import Encoded, encode
 from reportgen.diagnosis.yardstick import Score, Yardstick, own_output
-from reportgen.inputs.model import Model, take
+from reportgen.inputs.arrays import take
 from reportgen.inputs.sample import Sample
 from reportgen.inputs.training import Training
 from reportgen.metrics.tables import Totals
+from reportgen.models.connected import Model
 
 TRAIN_ROWS = 8_000
 TEST_ROWS = 10_000

@@ -10,16 +10,19 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
+from reportgen import limits
 from reportgen.engines.sources import Source
 from reportgen.errors import InputError
 from reportgen.inputs import predictions
+from reportgen.inputs.answers import Answers
 from reportgen.inputs.labels import Coded, plain
-from reportgen.inputs.predictions import LARGEST_NUMBER, Answers
 from reportgen.inputs.sample import Sample
-from reportgen.inputs.scores import OVERSHOOT
+from reportgen.inputs.scores import SUM_TOLERANCE
 from reportgen.options import Options
 
 MOST_CELLS = 2_000_000
+# The rows that show what the scores mean: so many in all, and at least so many of each predicted class.
+EXAMPLES, EXAMPLES_PER_CLASS = 20_000, 200
 UNNAMED = "\0score "
 """How the columns of a model's scores begin, which no column of the user's does."""
 
@@ -70,7 +73,7 @@ def first_largest(columns: list[nw.Expr]) -> nw.Expr:
 
 
 def take(source: Source, roles: Roles, answers: Answers, options: Options) -> Census:
-    """`answers` says what a model said of itself, and whether this is a regression."""
+    """`answers` are those of a few rows. They say what the scores are, and whether this is a regression."""
     numbers = {f"score{place}": name for place, name in enumerate(roles.scores)}
     numbers |= {"weight": roles.weight} if roles.weight else {}
     keys = {"blank": is_missing(source, roles.truth)}
@@ -100,14 +103,14 @@ def take(source: Source, roles: Roles, answers: Answers, options: Options) -> Ce
     if cells.empty:
         raise InputError(f"{roles.truth!r} has no rows with a value, so there is nothing to evaluate.")
     for role, name in numbers.items():
-        least = 0 if role == "weight" else -LARGEST_NUMBER
+        least = 0 if role == "weight" else -limits.NUMBER
         if not (
             (cells[f"{role}_count"] == cells["rows"])
             & (cells[f"{role}_min"] >= least)
-            & (cells[f"{role}_max"] < LARGEST_NUMBER)
+            & (cells[f"{role}_max"] < limits.NUMBER)
         ).all():
             raise InputError(
-                f"{name!r} is missing{', negative' * (role == 'weight')} or beyond ±{LARGEST_NUMBER:g} "
+                f"{name!r} is missing{', negative' * (role == 'weight')} or beyond ±{limits.NUMBER:g} "
                 "in some rows. Fill in or remove them."
             )
     if (
@@ -120,7 +123,40 @@ def take(source: Source, roles: Roles, answers: Answers, options: Options) -> Ce
         cells["weight"] = cells["rows"].astype(float)
     elif not cells["weight"].any():
         raise InputError("sample_weight is 0 in every row.")
-    return Census(cells, _template(cells, roles, answers, options), without_truth)
+    if roles.row_id:
+        _check_row_id(source, roles.truth, roles.row_id)
+    if (
+        roles.scores
+        and not answers.regression
+        and not answers.vouched
+        and (roles.predicted or len(roles.scores) > 2)
+    ):
+        answers = replace(answers, examples=_examples(source, roles, cells))
+    return Census(cells, _template(source, cells, roles, answers, options), without_truth)
+
+
+def _check_row_id(source: Source, truth: str, name: str) -> None:
+    keys = source.frame.filter(~is_missing(source, truth)).select(key=source.column(name))
+    odd = keys.group_by("key").agg(nw.len()).filter((nw.col("len") > 1) | nw.col("key").is_null())
+    found = source.collect(odd.head(3))
+    predictions.check_row_id(found["key"].repeat(found["len"].clip(upper=2)))
+
+
+def _examples(source: Source, roles: Roles, cells: pd.DataFrame) -> Answers:
+    even = EXAMPLES / cells["rows"].sum()
+    columns, rate = (
+        {f"score{place}": number(source, name) for place, name in enumerate(roles.scores)},
+        nw.lit(even),
+    )
+    if roles.predicted:
+        rows, columns["predicted"] = (
+            cells.groupby("predicted", observed=True)["rows"].sum(),
+            source.column(roles.predicted),
+        )
+        rate = lookup(columns["predicted"], rows.index, np.maximum(even, EXAMPLES_PER_CLASS / rows), 0.0)
+    drawn = source.frame.filter(~is_missing(source, roles.truth) & (nw.col("chance") < rate))
+    found = source.collect(drawn.select(**columns))
+    return Answers(found.get("predicted"), found.filter(like="score"))
 
 
 def _sides(source: Source, roles: Roles, answers: Answers, options: Options) -> dict[str, nw.Expr]:
@@ -128,6 +164,9 @@ def _sides(source: Source, roles: Roles, answers: Answers, options: Options) -> 
     as its rows do."""
     scores = [number(source, name) for name in roles.scores]
     sides = {"largest": first_largest(scores)} if len(scores) > 1 else {}
+    if len(scores) > 1:
+        excess = nw.sum_horizontal(scores) - 1
+        sides |= {"over": excess > SUM_TOLERANCE, "under": excess < -SUM_TOLERANCE}
     if 1 <= len(scores) <= 2:
         given = [*answers.thresholds, *([] if options.threshold is None else [options.threshold])]
         compared = [*scores, scores[1] - scores[0]] if len(scores) == 2 else scores
@@ -139,23 +178,24 @@ def _sides(source: Source, roles: Roles, answers: Answers, options: Options) -> 
     return sides
 
 
-def _template(cells: pd.DataFrame, roles: Roles, answers: Answers, options: Options) -> Sample:
+def _template(
+    source: Source, cells: pd.DataFrame, roles: Roles, answers: Answers, options: Options
+) -> Sample:
     """The in-memory route settles everything, on one row per cell."""
     bare = replace(options, sample_weight=None, groups=None, row_id=None)
-    rows = predictions.gather(("y_true", cells["truth"]), ("features", None), bare)
+    rows = predictions.gather(
+        ("y_true", source.restore(pd.DataFrame({roles.truth: cells["truth"]}))[roles.truth]),
+        ("features", None),
+        bare,
+    )
     rows.stands_for = cells["rows"].to_numpy()
     answers = replace(answers, predicted=cells["predicted"] if roles.predicted else None)
     if roles.scores:
         ends = [cells.filter(regex=rf"score\d+_{end}").to_numpy() for end in ("min", "max")]
         means = cells.filter(regex=r"score\d+$").to_numpy() / cells[["rows"]].to_numpy()
-        unbounded = bool(ends[0].min() < -OVERSHOOT or ends[1].max() > 1 + OVERSHOOT)
-        answers = replace(
-            answers,
-            scores=pd.DataFrame(
-                np.clip(means, *ends), columns=None if roles.scores[0].startswith(UNNAMED) else roles.scores
-            ),
-            margins=answers.margins or unbounded,
-        )
+        assert answers.scores is not None
+        scores = pd.DataFrame(np.clip(means, *ends), columns=answers.scores.columns)
+        answers = replace(answers, scores=scores, span=(float(ends[0].min()), float(ends[1].max())))
     return predictions.build(rows, answers, bare)
 
 

@@ -11,6 +11,7 @@ from reportgen.engines import census
 from reportgen.engines.census import Census, Roles, lookup, number
 from reportgen.engines.sources import Source
 from reportgen.inputs.columns import ColumnKind, Features
+from reportgen.inputs.labels import Coded
 from reportgen.inputs.sample import Sample
 from reportgen.metrics import reduce
 from reportgen.options import Options
@@ -28,7 +29,10 @@ class Drawn:
         self.frame = source.frame.filter(~census.is_missing(source, roles.truth)).with_columns(
             **self._standard_columns()
         )
-        self.scores = [nw.col(f"score_{k}") for k in range(len(self.template.classes) * bool(roles.scores))]
+        self.scores = [
+            nw.col(f"score_{k}")
+            for k in range(len(self.template.classes) * (self.template.layout is not None))
+        ]
         if self.template.probabilities:
             own = [nw.when(nw.col("truth") == k).then(score) for k, score in enumerate(self.scores)]
             self.frame = self.frame.with_columns(of_truth=nw.coalesce(own))
@@ -45,16 +49,21 @@ class Drawn:
                 "predicted": number(source, roles.predicted or ""),
             }
         columns["truth"] = lookup(source.column(roles.truth), cells["truth"], template.truth, -1)
-        scores = []
+        scores, given = [], None
+        if roles.predicted:
+            given = lookup(
+                source.column(roles.predicted),
+                cells["predicted"],
+                template.labels.encode(Coded.of("the predictions", cells["predicted"])),
+                -1,
+            )
         if template.layout is not None:
             least = float(cells.filter(regex=r"score\d+_min").min(axis=None))
-            scores = template.layout.by_class([number(source, name) for name in roles.scores], least)
+            scores = template.layout.by_class([number(source, name) for name in roles.scores], least, given)
             scores = [each if isinstance(each, nw.Expr) else nw.lit(each, nw.Float64) for each in scores]
             columns |= {f"score_{k}": score for k, score in enumerate(scores)}
-        if roles.predicted and self.options.threshold is None:
-            columns["predicted"] = lookup(
-                source.column(roles.predicted), cells["predicted"], template.predicted, -1
-            )
+        if given is not None and self.options.threshold is None:
+            columns["predicted"] = given
         elif template.threshold is not None:
             columns["predicted"] = (scores[1] >= template.threshold).cast(nw.Int32)
         elif template.predicted is not None:

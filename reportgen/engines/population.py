@@ -122,7 +122,7 @@ class Reduced(Drawn):
             table = self._aggregate(keys, terms)
             rankings, bound = self._rankings()
             totals = replace(
-                self._totals(table, list(terms)), rankings=rankings, has_scores=bool(self.scores)
+                self._totals(table, list(terms)), rankings=rankings, lacks_scores=self.template.lacks_scores
             )
         else:
             keys["stratum"] = _steps_above(truth, reduce.stratum_cuts(self.even.sample.truth))
@@ -197,8 +197,16 @@ class Reduced(Drawn):
             if cuts is None
             else groups.named_ranges(table["group"], table["low"], table["high"])
         )
-        split = groups.split(name, column.astype(object), self._totals(table, list(terms)))
+        split = groups.split(
+            name,
+            column if cuts is not None else self.source.restore(column.to_frame(name))[name],
+            self._totals(table, list(terms)),
+        )
         return split._replace(more=split.more + unlisted)
+
+    def first_truths(self, name: str, value: Any, count: int) -> np.ndarray:
+        query = self.frame.filter(self.source.column(name) == nw.lit(value)).select("truth").head(count)
+        return self.source.collect(query)["truth"].to_numpy()
 
     def worst(self, important: Sequence[str]) -> list[WorstCase]:
         sample, truth, predicted = self.enriched.sample, nw.col("truth"), nw.col("predicted")

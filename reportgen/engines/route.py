@@ -1,11 +1,11 @@
 """From `data=` and column names to the pipeline: in memory where the rows fit, on an engine where they do
 not."""
 
-import os
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any
 
+import narwhals as nw
 import pandas as pd
 
 from reportgen.engines import census, drawing, sources
@@ -13,27 +13,26 @@ from reportgen.engines.census import UNNAMED, Roles
 from reportgen.engines.population import Reduced
 from reportgen.engines.sources import Source
 from reportgen.errors import InputError
-from reportgen.files import datasets, headers, tidying
+from reportgen.files import datasets
 from reportgen.files.datasets import Columns
-from reportgen.files.models import trained_categories
-from reportgen.inputs import estimators, predictions
-from reportgen.inputs import model as models
-from reportgen.inputs.model import Model
-from reportgen.inputs.predictions import Answers
-from reportgen.inputs.task import is_regression
+from reportgen.files.reading import Reading
+from reportgen.inputs import predictions, task, vectors
+from reportgen.inputs.answers import Answers
+from reportgen.models import connected, feeding
+from reportgen.models.adapter import Adapter
+from reportgen.models.connected import Model
 from reportgen.options import Options
 
 PILOT_ROWS = 5_000
 _PREDICTED = "\0predicted"
 
 
-def opened(data: Any, options: Options, cleanup: ExitStack, decimal: str | None) -> Source | pd.DataFrame:
+def opened(data: Any, reading: Reading, cleanup: ExitStack) -> Source | pd.DataFrame:
     """The source, or all of its rows where they are no more than a sample would be."""
-    files = datasets.files_of(data) if isinstance(data, str | os.PathLike) else None
-    source = sources.open_source(files or data, options.seed, cleanup, decimal)
+    source = sources.open_source(data, reading, cleanup)
     if len(few := source.head(drawing.EVEN_ROWS + 1)) <= drawing.EVEN_ROWS:
         return few
-    if options.needs_every_row:
+    if reading.options.needs_every_row:
         raise InputError(
             "cluster and explain_rows need every row in memory. Leave them out, or pass the rows as a frame."
         )
@@ -45,88 +44,94 @@ class _Predictor:
     """Travels to Spark's workers, so it holds no rows."""
 
     model: Model
-    categories: dict[str, Any]
-    gives_classes: bool
-
-    def read(self, table: pd.DataFrame) -> pd.DataFrame:
-        """An engine has no categorical dtype, which some models insist on."""
-        trained = {name: tidying.as_trained(table[name], known) for name, known in self.categories.items()}
-        return table[list(self.model.columns)].assign(**trained)
 
     def __call__(self, table: pd.DataFrame) -> pd.DataFrame:
-        data, method = self.read(table), self.model.score_method
-        outputs = (
-            pd.DataFrame(self.model.call(method, data).astype(float)).add_prefix(UNNAMED)
-            if method
-            else pd.DataFrame()
-        )
-        return (
-            outputs.assign(**{_PREDICTED: self.model.call("predict", data)})
-            if self.gives_classes
-            else outputs
-        )
+        scores, predicted = self.model.answers(table[list(self.model.columns)])
+        outputs = pd.DataFrame(index=table.index) if scores is None else _unnamed(scores)
+        return outputs if predicted is None else outputs.assign(**{_PREDICTED: predicted})
+
+
+@dataclass(frozen=True)
+class _Spreader:
+    column: str
+
+    def __call__(self, table: pd.DataFrame) -> pd.DataFrame:
+        return _unnamed(vectors.spread(table[[self.column]]))
+
+
+def _unnamed(scores: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame(scores.to_numpy(float)).add_prefix(UNNAMED)
 
 
 def _roles(source: Source, columns: Columns, options: Options) -> Roles:
-    def found(role: str, names: Any) -> list[str]:
-        return [headers.require(name, source.names, "the data") for name in datasets.names_in(role, names)]
-
-    single = {"y_pred": columns.predicted, "sample_weight": options.sample_weight, "row_id": options.row_id}
-    predicted, weight, row_id = (next(iter(found(role, name)), None) for role, name in single.items())
-    truth, scores, features = (
-        found("y_true", columns.truth)[0],
-        found("y_score", columns.scores),
-        found("features", columns.features),
+    weight, row_id = (
+        next(iter(datasets.names_in(role, getattr(options, role))), None)
+        for role in ("sample_weight", "row_id")
     )
-    if columns.features is None:
-        features = [name for name in source.names if name not in (truth, predicted, weight, *scores)]
-    return Roles(truth, predicted, scores, features, found("groups", options.groups), weight, row_id)
+    outputs = (*columns.labels, *columns.scores, weight)
+    features = (
+        [name for name in source.names if name not in outputs]
+        if columns.features is None
+        else columns.features
+    )
+    groups = datasets.names_in("groups", options.groups)
+    return Roles(columns.truth, columns.predicted, columns.scores, features, groups, weight, row_id)
 
 
 def reduced(
-    source: Source, columns: Columns, estimator: Any, options: Options, cleanup: ExitStack
+    source: Source, columns: Columns, adapter: Adapter | None, options: Options, cleanup: ExitStack
 ) -> tuple[Reduced, Model | None]:
     roles = _roles(source, columns, options)
-    truth, predicted = roles.truth, roles.predicted
     options = replace(options, groups=roles.groups or None, sample_weight=None, row_id=None)
-    pilot = source.named(
-        source.collect(source.frame.filter(~census.is_missing(source, truth)).head(PILOT_ROWS))
-    )
-
-    answers, predictor = Answers(), None
-    if estimator is not None:
-        predictor, answers = _connected(estimator, pilot, roles, options)
-        outputs = predictor(pilot)
-        source, pilot = sources.with_predictions(source, predictor, outputs, cleanup), pilot.join(outputs)
-        predicted = _PREDICTED if predictor.gives_classes else None
+    pilot = _pilot(source, roles, at_random=adapter is not None and adapter.regression is None)
+    answers, model = Answers(scores=pilot[roles.scores] if roles.scores else None), None
+    add: sources.Predict | None = None
+    if adapter is not None:
+        model, answers = _connected(adapter, pilot, roles, options)
+        add = _Predictor(model)
+    elif len(roles.scores) == 1 and vectors.holds_vectors(pilot[roles.scores[0]]):
+        add, answers = _Spreader(roles.scores[0]), Answers(scores=vectors.spread(pilot[roles.scores]))
+    if add is not None:
+        outputs = add(pilot)
+        source, pilot = sources.with_predictions(source, add, outputs, cleanup), pilot.join(outputs)
+        predicted = _PREDICTED if _PREDICTED in outputs else roles.predicted
         roles = replace(roles, predicted=predicted, scores=[name for name in outputs if name != predicted])
     if options.task or answers.regression is None:
-        answers.regression = is_regression(pilot[truth], pilot.get(predicted), bool(roles.scores), options)
-    if answers.regression and not predicted:
+        answers.regression = _is_regression(source, roles, pilot, options)
+    if answers.regression and not roles.predicted:
         raise InputError("A regression's predictions go in y_pred (--prediction), not in y_score.")
-    counted = census.take(source, roles, replace(answers, scores=None, predicted=None), options)
-    whole = Reduced(source, roles, counted, options, predictor.model.columns if predictor else ())
-    return whole, replace(
-        predictor.model, data=predictor.read(whole.even.sample.features.frame)
-    ) if predictor else None
+    whole = Reduced(
+        source, roles, census.take(source, roles, answers, options), options, model.columns if model else ()
+    )
+    return whole, model and replace(model, data=whole.even.sample.features.frame[list(model.columns)])
+
+
+def _pilot(source: Source, roles: Roles, *, at_random: bool) -> pd.DataFrame:
+    """Some rows with a truth. The first of a sorted file would not show what kind of truth it is."""
+    frame = source.frame.filter(~census.is_missing(source, roles.truth))
+    if at_random:
+        rows = int(source.collect(frame.select(nw.len())).iloc[0, 0])
+        frame = frame.filter(nw.col("chance") < PILOT_ROWS / max(rows, 1))
+    pilot = source.named(source.collect(frame.head(2 * PILOT_ROWS if at_random else PILOT_ROWS)))
+    if pilot.empty:
+        raise InputError(f"{roles.truth!r} has no rows with a value, so there is nothing to evaluate.")
+    return pilot
+
+
+def _is_regression(source: Source, roles: Roles, pilot: pd.DataFrame, options: Options) -> bool:
+    truth, predicted = pilot[roles.truth], pilot.get(roles.predicted)
+    if roles.predicted is None or task.shows_in_any_rows(truth, predicted, bool(roles.scores), options):
+        return task.is_regression(truth, predicted, bool(roles.scores), options)
+    query = source.frame.select(truth=source.column(roles.truth), predicted=source.column(roles.predicted))
+    pairs = source.collect(query.group_by("truth", "predicted").agg(nw.len()).head(census.MOST_CELLS))
+    return task.is_regression(pairs["truth"], pairs["predicted"], False, options, pairs["len"].to_numpy())
 
 
 def _connected(
-    estimator: Any, pilot: pd.DataFrame, roles: Roles, options: Options
-) -> tuple[_Predictor, Answers]:
-    if estimators.is_network(estimator):
-        raise InputError(
-            "A network's test set goes in memory or in a Dataset. For a table this large, save its "
-            "predictions first."
-        )
+    adapter: Adapter, pilot: pd.DataFrame, roles: Roles, options: Options
+) -> tuple[Model, Answers]:
     table = pilot[roles.features]
     rows = predictions.gather(("y", pilot[roles.truth]), ("X", table), replace(options, groups=None))
     rows.set_aside += [*roles.groups, *filter(None, [roles.row_id])]
-    categories = {
-        name: known
-        for name, known in trained_categories(estimator).items()
-        if isinstance(known, pd.Categorical) and name in table
-    }
-    predictor = _Predictor(models.connect(estimator, table, rows), categories, gives_classes=True)
-    model, answers = models.ask(replace(predictor.model, data=predictor.read(pilot)), rows, options)
-    return _Predictor(replace(model, data=None), categories, answers.predicted is not None), answers
+    model, answers = connected.ask(feeding.connect(adapter, table, rows), rows.truth, options)
+    return replace(model, data=None), answers

@@ -9,8 +9,9 @@ from reportgen.explain import budget, lime, maskers, networks, routes, rows, sum
 from reportgen.explain.explained import Explained, explained_output, own_scale
 from reportgen.explain.export import ShapValues, shap_values
 from reportgen.explain.sampling import Game
-from reportgen.inputs.model import Model, ModelError, take
+from reportgen.inputs.arrays import take
 from reportgen.inputs.sample import Sample
+from reportgen.models.connected import Model, ModelError
 from reportgen.options import Options
 from reportgen.results.explanation import Explanation
 

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
-from reportgen.inputs.model import ImageNetwork, Model, TextNetwork
 from reportgen.inputs.sample import Sample
 from reportgen.metrics.worst import severity
+from reportgen.models.connected import ImageNetwork, Model, TextNetwork
 from reportgen.results.explanation import Case, Explanation, Weight
 
 ERRORS = HITS = 4
@@ -31,11 +31,12 @@ def telling_images(sample: Sample) -> dict[int, str]:
 
 def of_images(network: ImageNetwork, images: Any, sample: Sample, cases: dict[int, str]) -> Explanation:
     assert sample.predicted is not None and sample.scores is not None and sample.layout is not None
-    explained, layer = [], None
+    explained, layer, columns = [], None, sample.layout.columns
+    columns = columns if len(columns) > 1 else [1 - columns[0], columns[0]]
     for row, kind in cases.items():
         predicted, truth = int(sample.predicted[row]), int(sample.truth[row])
-        known = [k for k in dict.fromkeys((predicted, truth)) if k in sample.layout.columns]
-        if (found := network.grad_cam(images, row, [sample.layout.columns.index(k) for k in known])) is None:
+        known = [k for k in dict.fromkeys((predicted, truth)) if k in columns]
+        if (found := network.grad_cam(images, row, [columns.index(k) for k in known])) is None:
             return Explanation.missing("no_convolution")
         layer, grids = found[0], [grid.round(6).tolist() for grid in found[1]]
         answer = sample.classes[predicted]

@@ -1,27 +1,27 @@
-"""A test set given as one table with named columns: which files it is, and whether it fits in memory."""
+"""A test set given as one table with named columns: how to read it, and whether it fits in memory."""
 
-import glob
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 import pandas as pd
-import pyarrow as pa
 
-from reportgen.errors import InputError, describe
-from reportgen.files import headers, models, tables
-from reportgen.files.tables import Reading
-from reportgen.inputs import estimators
+from reportgen.errors import InputError
+from reportgen.files import headers, listing, parquet
+from reportgen.files.delimited import COMPRESSIONS
+from reportgen.files.reading import Reading
+from reportgen.files.tables import SPREADSHEETS, Table
 from reportgen.inputs.arrays import as_table
+from reportgen.inputs.categories import Categories
 from reportgen.inputs.predictions import ROLES
+from reportgen.models.adapter import Adapter
 from reportgen.options import Options
 
-# Files up to these sizes are read into memory, where every figure is exact and any spelling is understood.
+# Files up to these sizes are read into memory, where no figure needs a sample or bins.
 PARQUET_CELLS = 30_000_000
 TEXT_BYTES = 300_000_000
-_SCANNED = (".parquet", ".csv", ".tsv")
+# About how much a table of text shrinks when it is compressed.
+PACKING = 4
 
 
 def names_in(role: str, given: Any) -> list[str]:
@@ -64,78 +64,53 @@ class Columns:
         return [self.truth, *filter(None, [self.predicted])]
 
 
-def reading(columns: Columns, model: Any, options: Options, hints: dict[str, Any]) -> Reading:
+def reading(columns: Columns, adapter: Adapter | None, options: Options) -> Reading:
     roles = [name for role in ("groups", *ROLES) for name in names_in(role, getattr(options, role))]
-    plan = Reading(
-        [*columns.labels, *columns.scores, *(columns.features or []), *roles], columns.labels, **hints
-    )
-    if model is None or estimators.is_network(model):
-        return plan if model is None else replace(plan, model_columns=[])
-    categories = models.trained_categories(model)
-    classes = getattr(model, "classes_", None)
-    if classes is not None and any(isinstance(label, str) for label in classes):
-        categories[columns.truth] = list(classes)
-    return replace(plan, model_columns=estimators.column_names(model) or [], categories=categories)
+    named = list(dict.fromkeys([*columns.labels, *columns.scores, *(columns.features or []), *roles]))
+    if adapter is None:
+        return Reading(named, columns.labels, options, only_named=columns.features is not None)
+
+    def categories(first_rows: pd.DataFrame) -> dict[str, Categories]:
+        others = named if adapter.columns is None else [columns.truth]
+        found = dict(adapter.categories(first_rows.drop(columns=others, errors="ignore")))
+        if (
+            adapter.classes
+            and not adapter.synonyms
+            and any(isinstance(label, str) for label in adapter.classes)
+        ):
+            found[columns.truth] = Categories(adapter.classes)
+        return found
+
+    return Reading(named, columns.labels, options, model_columns=adapter.columns or [], categories=categories)
 
 
-def files_of(given: str | os.PathLike[str]) -> list[Path]:
-    """A file, the tables under a folder, or what a pattern matches."""
-    path = Path(given).expanduser()
-    if path.is_dir():
-        found = [file for file in path.rglob("[!._]*") if tables.kind_of(file) in _SCANNED and file.is_file()]
-    else:
-        found = [path] if path.exists() else [Path(match) for match in glob.glob(str(path), recursive=True)]  # noqa: PTH207
-    if not found:
-        raise InputError(
-            f"Cannot read {given}: there is no such file, and no Parquet or CSV file matches it."
-        )
-    if len({tables.kind_of(file) == ".parquet" for file in found}) > 1:
-        raise InputError(
-            f"{given} mixes Parquet with other files. Name one kind with a pattern, such as *.parquet."
-        )
-    return sorted(found)
-
-
-def parquet_shape(file: Path) -> tuple[int, int]:
-    from pyarrow import parquet
-
-    try:
-        metadata = parquet.read_metadata(file)
-    except (OSError, pa.ArrowException) as error:
-        raise InputError(f"Cannot read {file}. {describe(error)}") from error
-    return metadata.num_rows, metadata.num_columns
+def is_path(data: Any) -> TypeGuard[str | os.PathLike[str]]:
+    return isinstance(data, str | os.PathLike)
 
 
 def outgrows_memory(data: Any, options: Options) -> bool:
-    if not isinstance(data, str | os.PathLike):
+    if not isinstance(data, Table):
         return type(data).__name__ == "DuckDBPyRelation" or type(data).__module__.startswith("pyspark")
-    files = files_of(data)
     if options.needs_every_row:
         return False
-    if tables.kind_of(files[0]) == ".parquet":
-        return sum(rows * columns for rows, columns in map(parquet_shape, files)) > PARQUET_CELLS
-    size = sum(file.stat().st_size * (4 if file.suffix == ".gz" else 1) for file in files)
+    if data.typed:
+        shapes = map(parquet.metadata, data.files)
+        return sum(shape.num_rows * shape.num_columns for shape in shapes) > PARQUET_CELLS
+    size = sum(file.stat().st_size * (PACKING if file.suffix in COMPRESSIONS else 1) for file in data.files)
     return size > TEXT_BYTES and all(
-        tables.kind_of(file) in _SCANNED and file.suffix in (*_SCANNED, ".gz") for file in files
+        listing.kind_of(file) not in (*SPREADSHEETS, ".json", ".jsonl") for file in data.files
     )
-
-
-def _table(data: Any, plan: Reading) -> pd.DataFrame:
-    if not isinstance(data, str | os.PathLike):
-        table = as_table("data", data)
-        return table.rename(
-            columns={headers.require(name, table.columns, "the data"): name for name in plan.named}
-        )
-    return tables.read(files_of(data), plan)
 
 
 def split(data: Any, columns: Columns, plan: Reading) -> tuple[Any, Any, Any, Any]:
     """The truth, the predictions, the scores, and the features with the columns that options name."""
-    table = _table(data, plan)
+    if isinstance(data, Table):
+        table = data.whole()
+    else:
+        table = as_table("data", data)
+        table = table.set_axis(headers.as_asked(list(table), plan.named, plan.named, "the data"), axis=1)
     outputs = [*columns.labels, *columns.scores]
-    others: Sequence[str] = (
-        list(table.columns) if columns.features is None else list(dict.fromkeys(plan.named))
-    )
+    others = list(table.columns) if columns.features is None else plan.named
     features = table[[name for name in others if name not in outputs]]
     scores = table[columns.scores] if columns.scores else None
     return table[columns.truth], table.get(columns.predicted), scores, features if features.shape[1] else None
@@ -143,5 +118,7 @@ def split(data: Any, columns: Columns, plan: Reading) -> tuple[Any, Any, Any, An
 
 def training_pair(path: str | os.PathLike[str], plan: Reading) -> tuple[pd.DataFrame, pd.Series]:
     target = plan.labels[0]
-    table = _table(path, replace(plan, named=[target], labels=[target], sheet=None))
+    options = replace(plan.options, sheet=None)
+    plan = replace(plan, named=[target], labels=[target], options=options, only_named=False)
+    table = Table(listing.files_of(path), plan).whole()
     return table.drop(columns=target), table[target]

@@ -54,3 +54,13 @@ def require(name: str, columns: Iterable[str], file: str) -> str:
     if found is None:
         raise InputError(f"In {file}: {unknown('column', name, columns)}")
     return found
+
+
+def as_asked(names: list[str], required: Sequence[str], wanted: Sequence[str], file: str) -> list[str]:
+    """The columns, each under the name by which the user or the model asks for it."""
+    asked = {require(name, names, file): name for name in required}
+    spare = set(names) - set(wanted)
+    for name in set(wanted) - set(names):
+        if (found := match(name, spare)) is not None:
+            asked.setdefault(found, name)
+    return [asked.get(name, name) for name in names]

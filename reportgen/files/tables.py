@@ -1,126 +1,158 @@
-"""Reads a table from any supported file, with the same result however it was saved."""
+"""Reads a table from any supported files, with the same result however it was saved and however large it
+is."""
 
 import io
 import lzma
-import re
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import takewhile
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 import pandas as pd
 import pyarrow as pa
 
 from reportgen import limits
 from reportgen.errors import InputError, describe, listed, unknown
-from reportgen.files import delimited, headers, tidying
-from reportgen.files.cells import MISSING_WORDS
+from reportgen.files import body, delimited, headers, listing, parquet
+from reportgen.files.column_types import ColumnTypes, Parts
+from reportgen.files.reading import Reading
 
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
-_SUMMARY = re.compile(r"(total(es)?|suma?|media|promedio|average|mean)\b|#|```", re.IGNORECASE)
+_BROKEN = (
+    ValueError,
+    LookupError,
+    EOFError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    pa.ArrowException,
+)
 
 
-@dataclass(frozen=True)
-class Reading:
-    """What the user said of a file, and what the model expects of it."""
-
-    named: Sequence[str]
-    """Columns that the file must have."""
-    labels: Sequence[str] = ()
-    """Those of them that hold the truth and the predictions."""
-    model_columns: Sequence[str] | None = None
-    """None without a model; empty where the model does not say which columns it reads."""
-    categories: Mapping[str, Sequence[Any]] = field(default_factory=dict)
-    decimal: str | None = None
-    dates: str | None = None
-    encoding: str | None = None
+@dataclass
+class Table:
+    files: Sequence[Path]
+    reading: Reading
     separator: str | None = None
-    sheet: str | None = None
+    skipped: int = 0
+    """The rows that were no data, as of the last pass."""
 
+    def __post_init__(self) -> None:
+        self.typed = listing.kind_of(self.files[0]) == ".parquet"
+        needed = [*self.reading.named, *(self.reading.model_columns or ())]
+        self.partitions = listing.partitions(self.files, needed)
 
-def read(files: Sequence[Path], reading: Reading) -> pd.DataFrame:
-    """One table from all the files. Named columns, and the model's, come back under the names that they
-    were asked by."""
-    parts = [_untidy(file, reading) for file in files]
-    table = parts[0][0] if len(parts) == 1 else pd.concat([table for table, _ in parts], ignore_index=True)
-    if table.empty:
-        raise InputError(f"{files[0]} has a header and no rows.")
-    table, parts = tidying.tidy(table, reading, parts[0][1], typed=kind_of(files[0]) == ".parquet"), []
-    pa.default_memory_pool().release_unused()  # The cells as text took more room than the table does.
-    return table
+    def whole(self) -> pd.DataFrame:
+        cells = self._joined()
+        types = self.types(partial(iter, [cells]))
+        table = types.with_dtypes(types.convert(cells))
+        del cells, types
+        pa.default_memory_pool().release_unused()  # The cells as text took more room than the table does.
+        return table
 
+    def _joined(self) -> pd.DataFrame:
+        parts, size = [], 0
+        for part in self.parts():
+            parts.append(part)
+            if not self.typed:
+                size += sum(column.array.nbytes for _, column in part.items())
+                limits.check(f"bytes in {self.files[0]}", size, limits.TEXT_FILE_BYTES, "Save it as Parquet.")
+        return pd.concat([part for part in parts if len(part)] or parts, ignore_index=True)
 
-def _untidy(path: Path, reading: Reading) -> tuple[pd.DataFrame, str | None]:
-    try:
-        table, separator = _cells(path, reading)
-    except InputError:
-        raise
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
-    except (
-        ValueError,
-        LookupError,
-        EOFError,
-        zlib.error,
-        lzma.LZMAError,
-        zipfile.BadZipFile,
-        pa.ArrowException,
-    ) as error:
-        raise InputError(f"Cannot read {path}. {describe(error)}") from error
-    limits.check(f"columns in {path}", table.shape[1], limits.COLUMNS)
-    return _named(table if kind_of(path) == ".parquet" else _body(table), path, reading), separator
+    def types(self, parts: Parts, like: ColumnTypes | None = None) -> ColumnTypes:
+        """From all the cells that calling `parts` gives. `like` has seen more columns than those."""
+        reading = (
+            self.reading if like is None else replace(self.reading, categories=lambda _: like.categories)
+        )
+        types = ColumnTypes.of(parts, reading, typed=self.typed)
+        if not types.rows:
+            raise InputError(f"{self.files[0]} has a header and no rows.")
+        return types.settled(self.separator)
 
+    def parts(self, only: Collection[str] | None = None) -> Iterator[pd.DataFrame]:
+        """The cells, still as text unless the format has types. Named columns, and the model's, come under
+        the names that they were asked by. Of Parquet, `only` picks the columns."""
+        self.skipped = 0
+        for number, path in enumerate(self.files):
+            try:
+                yield from self._parts_of(path, self.partitions.iloc[[number]], only)
+            except InputError:
+                raise
+            except OSError as error:
+                raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
+            except UnicodeDecodeError as error:
+                raise InputError(
+                    f"Cannot read {path} as {error.encoding}. Name its encoding with encoding= (--encoding)."
+                ) from error
+            except _BROKEN as error:
+                raise InputError(f"Cannot read {path}. {describe(error)}") from error
 
-def kind_of(path: Path) -> str:
-    suffix = (path.with_suffix("") if path.suffix.lower() in delimited.COMPRESSIONS else path).suffix.lower()
-    return {".pq": ".parquet", ".ndjson": ".jsonl"}.get(suffix, suffix)
+    def _parts_of(
+        self, path: Path, folders: pd.DataFrame, only: Collection[str] | None
+    ) -> Iterator[pd.DataFrame]:
+        def skip(rows: int) -> None:
+            self.skipped += rows
 
+        def named(parts: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+            used = None
+            for part in parts:
+                limits.check(f"columns in {path}", part.shape[1], limits.COLUMNS)
+                used = used or _used_columns(part, path)
+                yield part.iloc[:, list(used)].set_axis(list(used.values()), axis=1)
 
-def _cells(path: Path, reading: Reading) -> tuple[pd.DataFrame, str | None]:
-    kind = kind_of(path)
-    if kind == ".parquet":
-        # Spark and Hive keep a column in the names of folders: region=north/.
-        folders = takewhile(lambda name: "=" in name, (folder.name for folder in path.parents))
-        table = pd.read_parquet(path, partitioning=None).reset_index(drop=True)
-        return table.assign(
-            **{
-                name: unquote(value)
-                for name, _, value in (each.partition("=") for each in folders)
-                if name not in table
+        parts = parquet.parts(path, self.reading.named, only) if self.typed else self._cells(path)
+        if not self.typed:
+            parts = body.data_rows(parts, self.reading.labels, skip)
+        for part in named(parts):
+            # A column in the file wins over a folder of its name.
+            part = part.assign(
+                **{str(name): each.iloc[0] for name, each in folders.items() if name not in part}
+            )
+            required = self.reading.named if only is None else ()
+            names = headers.as_asked(
+                list(part), required, [*self.reading.named, *(self.reading.model_columns or ())], str(path)
+            )
+            yield part.set_axis(names, axis=1)
+
+    def _cells(self, path: Path) -> Iterator[pd.DataFrame]:
+        kind, options = listing.kind_of(path), self.reading.options
+        if kind in SPREADSHEETS:
+            return iter([_sheet(path, self.reading)])
+        if kind in (".jsonl", ".json"):
+            text, self.separator = delimited.read_text(path, options.encoding).strip(), ","
+            exactly: dict[str, Any] = {
+                "dtype": False,
+                "convert_dates": False,
+                "convert_axes": False,
+                "precise_float": True,
             }
-        ), None
-    if kind in SPREADSHEETS:
-        return _sheet(path, reading), None
-    if kind in (".jsonl", ".json"):
-        text = delimited.read_text(path, reading.encoding).strip()
-        exactly: dict[str, Any] = {
-            "dtype": False,
-            "convert_dates": False,
-            "convert_axes": False,
-            "precise_float": True,
-        }
-        return pd.read_json(io.StringIO(text), lines=not text.startswith("["), **exactly).reset_index(
-            drop=True
-        ), ","
-    return delimited.read(path, reading.named, reading.encoding, reading.separator)
+            return iter(
+                [
+                    pd.read_json(io.StringIO(text), lines=not text.startswith("["), **exactly).reset_index(
+                        drop=True
+                    )
+                ]
+            )
+        parts, self.separator = delimited.read(path, self.reading.named, options.encoding, options.separator)
+        return parts
 
 
 def _sheet(path: Path, reading: Reading) -> pd.DataFrame:
     import python_calamine
 
+    chosen = reading.options.sheet
     try:
         with path.open("rb") as file:
             workbook = python_calamine.load_workbook(file)
-        if reading.sheet is not None and reading.sheet not in workbook.sheet_names:
-            raise unknown("sheet", reading.sheet, workbook.sheet_names)
+        if chosen is not None and chosen not in workbook.sheet_names:
+            raise unknown("sheet", chosen, workbook.sheet_names)
         sheets = {
             name: workbook.get_sheet_by_name(name).to_python()
-            for name in ([reading.sheet] if reading.sheet else workbook.sheet_names)
+            for name in ([chosen] if chosen else workbook.sheet_names)
         }
     except python_calamine.CalamineError as error:
         raise InputError(f"Cannot read {path} as a spreadsheet: {error}.") from error
@@ -133,7 +165,8 @@ def _sheet(path: Path, reading: Reading) -> pd.DataFrame:
     ]
     if len(holding) > 1:
         raise InputError(
-            f"The sheets {listed(holding)} of {path} all have those columns. Choose one with --sheet."
+            f"The sheets {listed(holding)} of {path} all have those columns. Choose one with sheet= "
+            f"(--sheet)."
         )
     name, row = headers.find(tops, reading.named, str(path))
     header = [
@@ -142,68 +175,15 @@ def _sheet(path: Path, reading: Reading) -> pd.DataFrame:
     return pd.DataFrame(sheets[name][row + 1 :], columns=header, dtype=object)
 
 
-def _texts(row: Sequence[Any]) -> list[str]:
-    return ["" if cell is None or cell is pd.NA or cell != cell else str(cell).strip() for cell in row]
-
-
-def _body(table: pd.DataFrame) -> pd.DataFrame:
-    """Without blank rows, repeats of the header, a row of units, and a total or a note below the last row."""
-    header = _texts(list(table.columns))
-    suspects = table
-    for place, name in enumerate(header):
-        if suspects.empty:
-            break
-        cells = suspects.iloc[:, place]
-        cells = (
-            cells.str.strip()
-            if isinstance(cells.dtype, pd.ArrowDtype)
-            else pd.Series(_texts(list(cells)), index=cells.index)
-        )
-        suspects = suspects[cells.isin(["", name]).to_numpy(dtype=bool)]
-    table = table.drop(index=suspects.index) if len(suspects) else table
-
-    if len(table) > 5 and _are_units(
-        _texts(list(table.iloc[0])), [_texts(list(row)) for _, row in table.iloc[1:6].iterrows()]
-    ):
-        table = table.iloc[1:]
-    while len(table) > 2 and table.shape[1] > 1:
-        filled = [(place, text) for place, text in enumerate(_texts(list(table.iloc[-1]))) if text]
-        place, text = filled[0]
-        is_note = len(filled) == 1 and len(text.split()) > 2
-        if not (is_note or (_SUMMARY.match(text) and len(text.split()) < 3)):
-            break
-        above = _texts(list(table.iloc[-200:-1, place]))
-        if any(
-            cell[:4].casefold() == text[:4].casefold() or (is_note and len(cell.split()) > 2)
-            for cell in above
-        ):
-            break
-        table = table.iloc[:-1]
-    return table.reset_index(drop=True)
-
-
-def _are_units(row: list[str], below: list[list[str]]) -> bool:
-    """A row under the header, such as "kg" and "€", with no number where every row below has one."""
-    numeric = [all(re.search(r"\d", each[place]) for each in below) for place in range(len(row))]
-    units = [
-        number and cell not in MISSING_WORDS and not re.search(r"\d", cell)
-        for cell, number in zip(row, numeric, strict=True)
-        if cell
-    ]
-    return bool(units) and all(units)
-
-
-def _named(table: pd.DataFrame, path: Path, reading: Reading) -> pd.DataFrame:
-    names = _texts(list(table.columns))
-    used = [place for place, name in enumerate(names) if name or any(_texts(list(table.iloc[:1000, place])))]
-    names = [names[place] or f"Unnamed: {place}" for place in used]
-    if repeated := [name for name, times in Counter(names).items() if times > 1]:
+def _used_columns(first: pd.DataFrame, path: Path) -> dict[int, str]:
+    """By place. One with neither a name nor a cell is a spreadsheet's margin."""
+    used = {
+        place: name or f"Unnamed: {place}"
+        for place, name in enumerate(body.texts(first.columns))
+        if name or any(body.texts(first.iloc[:1000, place]))
+    }
+    if repeated := [name for name, times in Counter(used.values()).items() if times > 1]:
         raise InputError(
             f"{path} has more than one column named {listed(repeated)}. Rename or remove the extra ones."
         )
-    asked = {headers.require(name, names, str(path)): name for name in reading.named}
-    present = set(names)
-    for name in (name for name in reading.model_columns or () if name not in present):
-        if (found := headers.match(name, present - set(reading.model_columns or ()))) is not None:
-            asked.setdefault(found, name)
-    return table.iloc[:, used].set_axis([asked.get(name, name) for name in names], axis=1)
+    return used

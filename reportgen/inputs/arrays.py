@@ -8,10 +8,28 @@ import pandas as pd
 
 from reportgen import limits
 from reportgen.errors import InputError, listed
+from reportgen.inputs import score_names
+from reportgen.results.base import Label
 
 
 def is_sparse(value: Any) -> bool:
     return hasattr(value, "tocsr")
+
+
+def _is_tensor(value: Any) -> bool:
+    return hasattr(value, "detach")
+
+
+def off_device(value: Any) -> Any:
+    """A PyTorch tensor as an array, and anything else as it is."""
+    if not _is_tensor(value):
+        return value
+    tensor = value.detach().cpu()
+    return (tensor.float() if tensor.is_floating_point() and tensor.element_size() < 4 else tensor).numpy()
+
+
+def take(data: Any, rows: np.ndarray) -> Any:
+    return data.iloc[rows].reset_index(drop=True) if isinstance(data, pd.DataFrame) else data[rows]
 
 
 def as_pandas(name: str, value: Any) -> pd.Series | pd.DataFrame:
@@ -19,8 +37,7 @@ def as_pandas(name: str, value: Any) -> pd.Series | pd.DataFrame:
         return value
     if hasattr(value, "to_pandas"):
         return value.to_pandas()
-    if is_sparse(value):
-        value = value.toarray()
+    value = value.toarray() if is_sparse(value) else off_device(value)
     if (
         isinstance(value, str | bytes | set | frozenset)
         or not hasattr(value, "__len__")
@@ -33,6 +50,7 @@ def as_pandas(name: str, value: Any) -> pd.Series | pd.DataFrame:
         if isinstance(value, Mapping):
             return pd.DataFrame(dict(value))
         if isinstance(value, list | tuple):
+            value = [off_device(each)[()] for each in value] if value and _is_tensor(value[0]) else value
             nested = len(value) > 0 and isinstance(value[0], list | tuple | np.ndarray | Mapping)
             if nested and not isinstance(value[0], Mapping) and len({len(row) for row in value}) > 1:
                 raise ValueError("its rows have different lengths")
@@ -40,7 +58,7 @@ def as_pandas(name: str, value: Any) -> pd.Series | pd.DataFrame:
         if isinstance(value, pd.Index | pd.api.extensions.ExtensionArray):
             return pd.Series(value).reset_index(drop=True)
         array = np.asarray(value)
-        array = array.astype(np.float32) if array.dtype == np.float16 else array
+        array = array.astype(np.float32) if array.dtype.name in ("float16", "bfloat16") else array
         return pd.Series(array) if array.ndim == 1 and array.dtype.names is None else pd.DataFrame(array)
     except (ValueError, TypeError) as error:
         raise InputError(f"{name} is not a column or a table: {error}.") from error
@@ -60,6 +78,23 @@ def as_column(name: str, value: Any) -> pd.Series:
             "probabilities go in y_score."
         )
     return data.iloc[:, 0]
+
+
+def as_labels(name: str, value: Any) -> tuple[pd.Series, list[Label] | None]:
+    """One column, also from a one-hot table; and then the classes that its columns name."""
+    data = as_pandas(name, value)
+    if isinstance(data, pd.Series) or data.shape[1] < 2 or not data.isin([0, 1]).all(axis=None):
+        return as_column(name, data), None
+    cells = data.to_numpy(dtype=np.int8)
+    if (unclear := np.flatnonzero(cells.sum(axis=1) != 1)).size:
+        raise InputError(
+            f"{name} has {data.shape[1]} columns of 0 and 1, and row {unclear[0]} has no single 1. Each row "
+            "must be of one class: several labels per row are not supported."
+        )
+    names: list[Label] = list(range(data.shape[1]))
+    if list(data.columns) != names:
+        names = list(score_names.trimmed(list(data.columns)))
+    return pd.Series(np.array(names)[cells.argmax(axis=1)], index=data.index), names
 
 
 def as_table(name: str, value: Any) -> pd.DataFrame:
@@ -90,6 +125,13 @@ def as_numbers(name: str, column: pd.Series) -> np.ndarray:
         if len(bad):
             raise InputError(f"{name} must hold numbers, and row {bad[0]} holds {cells.iloc[bad[0]]!r}.")
     return column.to_numpy(dtype=float, na_value=np.nan)
+
+
+def as_finite(name: str, column: pd.Series, position: np.ndarray) -> np.ndarray:
+    values = as_numbers(name, column)
+    require_all(name, np.isfinite(values), position, "missing or infinite")
+    require_all(name, abs(values) < limits.NUMBER, position, f"beyond the limit of ±{limits.NUMBER:g}")
+    return values
 
 
 def require_all(name: str, usable: np.ndarray, position: np.ndarray, fault: str = "missing") -> None:

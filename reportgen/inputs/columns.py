@@ -86,7 +86,8 @@ def as_floats(column: pd.Series, kind: ColumnKind) -> np.ndarray:
     """A number or date column, with NaN for what is missing. Dates become seconds."""
     if kind == "date":
         moments = pd.to_datetime(column, errors="coerce", format="ISO8601", utc=column.dtype.kind != "M")
-        column = moments.dt.tz_localize(None) - pd.Timestamp(0)
+        # In microseconds, since nanoseconds end before an open-ended date such as 9999-12-31.
+        column = moments.dt.tz_localize(None).dt.as_unit("us") - pd.Timestamp(0).as_unit("us")
     if column.dtype.kind == "m":
         column = column.dt.total_seconds()
     elif column.dtype.kind not in "fiub":

@@ -6,7 +6,7 @@ import numpy as np
 
 from reportgen import limits
 from reportgen.errors import InputError, listed
-from reportgen.inputs import labels
+from reportgen.inputs import labels, positive
 from reportgen.inputs.labels import Classes
 from reportgen.options import ROW_OPTIONS, Options
 from reportgen.results.base import Label
@@ -39,7 +39,7 @@ def read(cells: dict[str, Any], matrix: Any, names: Any, options: Options) -> tu
         )
     ordered = Classes(sorted(given, key=labels.sort_key), classes.spellings)
     rows = counts.sum(axis=1)[[given.index(label) for label in ordered.values]]
-    classes = labels.settle_positive(ordered, rows, options.positive)
+    classes = positive.settle(ordered, rows, options.positive)
     order = [given.index(label) for label in classes.values]
     return counts[np.ix_(order, order)], classes
 

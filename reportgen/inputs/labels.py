@@ -1,10 +1,11 @@
-"""Settles the classes, their order and the positive one."""
+"""Labels, however they are spelled, and the classes that they stand for."""
 
 import math
+import re
 import unicodedata
-from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -17,10 +18,13 @@ from reportgen.results.base import Label
 
 _SAME_WORD = {"true": 1, "verdadero": 1, "false": 0, "falso": 0, "si": "sí"}
 _POLARITY: dict[Hashable, bool] = {
-    **dict.fromkeys((1, "yes", "sí", "positive", "positivo"), True),
-    **dict.fromkeys((0, -1, "no", "negative", "negativo"), False),
+    **dict.fromkeys((1, "yes", "sí", "positive", "positivo", "positiva", "pos"), True),
+    **dict.fromkeys((0, -1, "no", "negative", "negativo", "negativa", "neg"), False),
 }
-RARE_SHARE = 0.4
+# A letter means yes or no only beside its opposite: F is also female.
+_INITIALS = (("y", "n"), ("s", "n"), ("p", "n"), ("t", "f"), ("v", "f"), ("+", "-"))
+NEGATIONS = {"no", "not", "non", "sin", "without"}
+_WORD = re.compile(r"(?<![^\W_])-?\d+(?:\.\d+)?|\d+|[^\W\d_]+|[<>=+]+")
 
 
 def plain(value: Any) -> Label:
@@ -48,14 +52,25 @@ def key(label: Label) -> Hashable:
     folded = " ".join(unicodedata.normalize("NFKC", label).split()).casefold()
     folded = folded[:-1] if folded.endswith(".") and folded[-3:-1].isalpha() else folded
     try:
-        number = float(folded)
+        number = float(folded.removeprefix("label_"))  # LABEL_1 is how transformers writes class 1.
     except ValueError:
         return _SAME_WORD.get(folded, folded)
-    return number if abs(number) < 2**53 and "_" not in folded else folded
+    return number if abs(number) < 2**53 and "_" not in folded.removeprefix("label_") else folded
 
 
 def polarity(label: Label) -> bool | None:
     return _POLARITY.get(key(label))
+
+
+def polarities(labels: Sequence[Label]) -> list[bool | None]:
+    """Of labels that stand in one column."""
+    keys = [key(label) for label in labels]
+    yes = next((yes for yes, no in _INITIALS if set(keys) == {yes, no}), None)
+    return [_POLARITY.get(each) if yes is None else each == yes for each in keys]
+
+
+def words(text: str) -> list[str]:
+    return _WORD.findall(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).casefold())
 
 
 def sort_key(label: Label) -> tuple[bool, Any]:
@@ -98,10 +113,19 @@ class Coded:
 @dataclass(frozen=True)
 class Classes:
     values: list[Label]
-    """In report order: sorted, but for binary, where the positive class is last."""
+    """In report order: their own, or else sorted; but in binary the positive class is last."""
     spellings: dict[Label, Label]
     """Every spelling that was met, to its class."""
     positive_is_a_guess: bool = False
+    names: dict[Label, str] = field(default_factory=dict)
+    """To show for classes that are mere codes, where the data itself gives some."""
+
+    @cached_property
+    def _by_key(self) -> dict[Hashable, set[Label]]:
+        found: dict[Hashable, set[Label]] = {}
+        for spelling, value in self.spellings.items():
+            found.setdefault(key(spelling), set()).add(value)
+        return found
 
     def find(self, label: Any) -> int | None:
         label = plain(label)
@@ -109,8 +133,8 @@ class Classes:
             return None
         if label in self.spellings:
             return self.values.index(self.spellings[label])
-        matches = {value for spelling, value in self.spellings.items() if key(spelling) == key(label)}
-        return self.values.index(matches.pop()) if len(matches) == 1 else None
+        matches = self._by_key.get(key(label), ())
+        return self.values.index(next(iter(matches))) if len(matches) == 1 else None
 
     def code(self, label: Any, role: str = "class") -> int:
         found = self.find(label)
@@ -132,92 +156,41 @@ class Classes:
         return Classes(sorted([*self.values, *new], key=sort_key), {**self.spellings, **new})
 
     def with_positive(self, code: int, *, guess: bool = False) -> "Classes":
-        return Classes([self.values[1 - code], self.values[code]], self.spellings, guess)
+        return replace(self, values=[self.values[1 - code], self.values[code]], positive_is_a_guess=guess)
 
 
-def unite(truth: Sequence[Label], answers: Sequence[Label], *, declared: bool = False) -> Classes:
-    """The classes of the truth and of the model's answers. `declared` answers are the model's own list."""
-    sides = (truth, answers)
-    by_polarity = all(_are_yes_and_no(side) for side in sides)
-    grouped: dict[Hashable, tuple[list[Label], list[Label]]] = defaultdict(lambda: ([], []))
-    for number, side in enumerate(sides):
-        for label in dict.fromkeys(side):
-            grouped[polarity(label) if by_polarity else key(label)][number].append(label)
-
-    spellings: dict[Label, Label] = {}
-    for name, (in_truth, in_answers) in grouped.items():
-        several = len(in_truth) > 1, len(in_answers) > 1
-        letter = isinstance(name, str) and len(name) == 1 and any(several)
-        told_apart = (declared and several[1]) or (name not in _POLARITY and (all(several) or letter))
-        own = (
-            in_answers
-            if declared and in_answers and in_truth and type(in_answers[0]) is type(in_truth[0])
-            else in_truth
-        )
-        shown = (own or in_answers)[0]
-        for label in (*in_truth, *in_answers):
-            spellings[label] = label if told_apart else shown.strip() if isinstance(shown, str) else shown
-
-    true_classes, answered = ({spellings[label] for label in side} for side in sides)
-    if answered and not true_classes & answered and len(true_classes | answered) > 2:
-        raise InputError(
-            f"The truth holds {listed(truth)} and the predictions {listed(answers)}: no class is in both. "
-            "Give both the same labels (for a model fitted on codes, use the encoder's inverse_transform)."
-        )
-    return Classes(sorted(true_classes | answered, key=sort_key), spellings)
-
-
-def _are_yes_and_no(labels: Sequence[Label]) -> bool:
-    meanings = [_POLARITY.get(name) for name in {key(label) for label in labels}]
-    return None not in meanings and len(set(meanings)) == len(meanings)
-
-
-def completed(classes: Classes, positive: Any) -> Classes:
-    """A test set that shows one class alone is still binary."""
-    only = classes.values[0]
-    if positive is not None and classes.find(positive) is None:
-        return classes.extended([plain(positive)])
-    if isinstance(only, int) and only in (0, 1):
-        return classes.extended([type(only)(1 - only)])
-    return Classes([only, None], classes.spellings)
-
-
-def conventional_positive(classes: Classes) -> int | None:
-    first, second = classes.values
-    meanings = polarity(first), polarity(second)
-    numbers = [key(first), key(second)]
-    if isinstance(numbers[0], Real) and isinstance(numbers[1], Real):
-        return int(float(numbers[1]) > float(numbers[0]))
-    if meanings.count(True) == 1:
-        return meanings.index(True)
-    return 1 if meanings[0] is False and second is None else None
-
-
-def settle_positive(classes: Classes, rows: np.ndarray, positive: Any) -> Classes:
-    """`rows` is how often each of the two sorted classes is the truth."""
-    if positive is not None:
-        return classes.with_positive(classes.code(positive, "positive class"))
-    if (code := conventional_positive(classes)) is not None:
-        return classes.with_positive(code)
-    if rows.min() <= RARE_SHARE * rows.sum() + 1e-9:
-        return classes.with_positive(int(rows.argmin()))
-    return classes.with_positive(1, guess=True)
+def given_names(class_names: Any) -> dict[Label, Label]:
+    """The option as a mapping from codes, which for a list are 0, 1, 2..."""
+    if isinstance(class_names, Mapping):
+        return {plain(code): plain(name) for code, name in class_names.items()}
+    return dict(enumerate(map(plain, class_names))) if isinstance(class_names, list) else {}
 
 
 def display_names(classes: Classes, given: Any) -> list[str | None] | None:
+    values = classes.values
     if given is None:
-        return None
+        return [classes.names.get(value) for value in values] if classes.names else None
     if isinstance(given, Mapping):
         named = {classes.code(label, "class in class_names"): name for label, name in given.items()}
-    elif isinstance(given, str) or not hasattr(given, "__len__") or len(given) != len(classes.values):
-        raise InputError(
-            f"class_names must be a mapping, or a list with one name for each of "
-            f"{listed(classes.values[code] for code in classes.in_sorted_order)}, in that order."
-        )
     else:
-        named = dict(zip(classes.in_sorted_order, given, strict=True))
-    names = [str(named[code]) if code in named else None for code in range(len(classes.values))]
-    shown = [name or str(value) for name, value in zip(names, classes.values, strict=True)]
+        named = _listed_names(classes, given)
+    names = [str(named[code]) if code in named else None for code in range(len(values))]
+    shown = [name or str(value) for name, value in zip(names, values, strict=True)]
     if len(set(shown)) < len(shown):
         raise InputError(f"class_names gives two classes the same name: {listed(shown)}.")
     return names
+
+
+def _listed_names(classes: Classes, given: Any) -> dict[int, Any]:
+    values, names = classes.values, given if isinstance(given, list) else []
+    own = {code: name for name in names if (code := classes.find(name)) is not None}
+    if len(own) == len(values) and not set(values) <= set(range(len(names))):
+        return own
+    if len(names) == len(values):
+        return dict(zip(classes.in_sorted_order, names, strict=True))
+    if set(values) <= set(range(len(names))):  # An encoder's list, with classes that this test set lacks.
+        return {code: names[int(value or 0)] for code, value in enumerate(values)}
+    raise InputError(
+        f"class_names must be a mapping, or a list with one name for each of "
+        f"{listed(values[code] for code in classes.in_sorted_order)}, in that order."
+    )

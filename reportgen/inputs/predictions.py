@@ -1,24 +1,25 @@
 """Builds the sample from a truth and predictions. The model route ends here too."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from reportgen.errors import InputError, listed, unknown
-from reportgen.inputs import labels, scores
+from reportgen.inputs import reconcile, vectors
+from reportgen.inputs.answers import Answers
 from reportgen.inputs.arrays import (
     Aligner,
     as_column,
-    as_numbers,
+    as_finite,
+    as_labels,
     as_pandas,
     as_table,
     is_sparse,
     require_all,
 )
 from reportgen.inputs.columns import ColumnKind, Features
-from reportgen.inputs.labels import Classes, Coded
 from reportgen.inputs.sample import Sample
 from reportgen.inputs.task import is_regression
 from reportgen.options import Options
@@ -26,7 +27,6 @@ from reportgen.results.base import Label
 
 ROLES = ("sample_weight", "cluster", "row_id")
 DESCRIBED_SPARSE_CELLS = 5_000_000
-LARGEST_NUMBER = 1e60
 
 
 @dataclass
@@ -43,21 +43,10 @@ class Rows:
     kinds: dict[str, ColumnKind]
     kept: np.ndarray
     """The positions of the rows that have a truth."""
+    one_hot: list[Label] | None = None
+    """The classes of a truth that came as one column for each."""
     stands_for: np.ndarray | None = None
     """How many rows each one stands for, where an engine has added them up."""
-
-
-@dataclass
-class Answers:
-    """A model's output for the kept rows."""
-
-    predicted: pd.Series | None = None
-    scores: pd.DataFrame | None = None
-    regression: bool | None = None
-    classes: list[Label] | None = None
-    """The model's own list, which is also the order of its scores."""
-    margins: bool = False
-    thresholds: list[float] = field(default_factory=list)
 
 
 def describable(name: str, data: Any) -> pd.DataFrame:
@@ -72,7 +61,7 @@ def describable(name: str, data: Any) -> pd.DataFrame:
 
 def gather(y: tuple[str, Any], features: tuple[str, Any], options: Options) -> Rows:
     """`y` and `features` come with the names that messages call them by."""
-    truth = as_column(*y)
+    truth, one_hot = as_labels(*y)
     aligner = Aligner(y[0], len(truth))
     truth = aligner.aligned(*y, truth)
     blank = truth.isna().to_numpy()
@@ -109,7 +98,7 @@ def gather(y: tuple[str, Any], features: tuple[str, Any], options: Options) -> R
         )
     else:
         groups = aligner.aligned("groups", groups, as_table("group", groups))
-    return Rows(aligner, truth, table, roles, groups, set_aside, kinds, np.flatnonzero(~blank))
+    return Rows(aligner, truth, table, roles, groups, set_aside, kinds, np.flatnonzero(~blank), one_hot)
 
 
 def holds_raw_texts(given: Any, table: pd.DataFrame) -> bool:
@@ -134,11 +123,11 @@ def given_answers(rows: Rows, y_pred: Any, y_score: Any) -> Answers:
         raise InputError("There are no predictions to evaluate. Pass y_pred, y_score or both.")
     answers = Answers()
     if y_pred is not None:
-        answers.predicted = rows.aligner.aligned("y_pred", y_pred, as_column("y_pred", y_pred)).iloc[
+        answers.predicted = rows.aligner.aligned("y_pred", y_pred, as_labels("y_pred", y_pred)[0]).iloc[
             rows.kept
         ]
     if y_score is not None:
-        table = pd.DataFrame(as_pandas("y_score", y_score))
+        table = vectors.spread(pd.DataFrame(as_pandas("y_score", y_score)))
         answers.scores = rows.aligner.aligned("y_score", y_score, table).iloc[rows.kept]
     return answers
 
@@ -164,29 +153,23 @@ def build(rows: Rows, answers: Answers, options: Options, model_columns: tuple[s
     )
     regression = answers.regression if options.task is None else options.task == "regression"
     if regression is None:
-        regression = is_regression(truth, answers.predicted, answers.scores is not None, options)
+        scored = answers.scores is not None or rows.one_hot is not None
+        regression = is_regression(truth, answers.predicted, scored, options)
     if not regression:
-        return _classification(common, truth, answers, options, rows.stands_for)
+        return reconcile.classification(common, truth, answers, options, rows.one_hot, rows.stands_for)
     if answers.predicted is None:
         raise InputError("A regression's predictions go in y_pred (--prediction), not in y_score.")
     real, predicted = (
-        _finite(rows.aligner.name, truth, kept),
-        _finite("The prediction", answers.predicted, kept),
+        as_finite(rows.aligner.name, truth, kept),
+        as_finite("The prediction", answers.predicted, kept),
     )
     return replace(common, truth=real, predicted=predicted)
-
-
-def _finite(name: str, column: pd.Series, position: np.ndarray) -> np.ndarray:
-    values = as_numbers(name, column)
-    require_all(name, np.isfinite(values), position, "missing or infinite")
-    require_all(name, abs(values) < LARGEST_NUMBER, position, f"beyond the limit of ±{LARGEST_NUMBER:g}")
-    return values
 
 
 def _roles(columns: dict[str, pd.Series], position: np.ndarray) -> dict[str, Any]:
     roles: dict[str, Any] = {"row_id": columns.get("row_id")}
     if "sample_weight" in columns:
-        weight = _finite("sample_weight", columns["sample_weight"], position)
+        weight = as_finite("sample_weight", columns["sample_weight"], position)
         require_all("sample_weight", weight >= 0, position, "negative")
         if not weight.any():
             raise InputError("sample_weight is 0 in every row.")
@@ -197,91 +180,15 @@ def _roles(columns: dict[str, pd.Series], position: np.ndarray) -> dict[str, Any
         if not roles["cluster"].any():
             raise InputError("cluster has the same value in every row, which leaves nothing to resample.")
     if (row_id := roles["row_id"]) is not None:
-        require_all("row_id", row_id.notna().to_numpy(), position)
-        if not row_id.is_unique:
-            repeated = listed(row_id[row_id.duplicated()].head(3).tolist())
-            raise InputError(
-                f"row_id must name one row, and repeats {repeated}. For a unit that repeats, use cluster."
-            )
+        check_row_id(row_id)
     return roles
 
 
-def _classification(
-    common: Sample, y: pd.Series, answers: Answers, options: Options, times: np.ndarray | None
-) -> Sample:
-    truth = Coded.of("the truth", y)
-    predicted = None if answers.predicted is None else Coded.of("the predictions", answers.predicted)
-    if predicted is not None:
-        require_all("The prediction", predicted.codes >= 0, common.position)
-    answered = [*(answers.classes or []), *(predicted.values if predicted else [])]
-    classes = labels.unite(truth.values, answered, declared=answers.classes is not None)
-    if answers.scores is not None and answers.classes is None:
-        classes = scores.with_scored_classes(classes, answers.scores)
-    if len(classes.values) == 1:
-        classes = labels.completed(classes, options.positive)
-    binary = len(classes.values) == 2 and options.task != "multiclass"
-    if not binary and (options.task == "binary" or options.positive is not None):
+def check_row_id(row_id: pd.Series) -> None:
+    if row_id.isna().any():
+        raise InputError("row_id is missing in some rows. Fill it in, or leave the option out.")
+    if not row_id.is_unique:
+        repeated = listed(row_id[row_id.duplicated()].head(3).tolist())
         raise InputError(
-            f"A binary task, or a positive class, needs two classes, and there are {len(classes.values)}: "
-            f"{listed(classes.values)}. Correct the labels, or require a metric of one class: "
-            '"recall[CLASS]>=0.9".'
+            f"row_id must name one row, and repeats {repeated}. For a unit that repeats, use cluster."
         )
-    if binary:
-        classes = labels.settle_positive(
-            classes, np.bincount(classes.encode(truth), times, 2), options.positive
-        )
-    sample = replace(
-        common,
-        task="binary" if binary else "multiclass",
-        labels=classes,
-        truth=classes.encode(truth),
-        predicted=None if predicted is None else classes.encode(predicted),
-    )
-    if answers.scores is not None:
-        return _scored(sample, classes, answers, options)
-    if options.threshold is not None:
-        raise InputError(
-            "threshold needs scores to apply to. Pass y_score (--score), or a model that gives them."
-        )
-    return sample
-
-
-def _scored(sample: Sample, classes: Classes, answers: Answers, options: Options) -> Sample:
-    table, predicted = answers.scores, sample.predicted
-    assert table is not None
-    if table.shape[1] == 0:
-        raise InputError("y_score has no columns.")
-    raw = np.column_stack([_finite("The score", column, sample.position) for _, column in table.items()])
-    lone = raw.shape[1] == 1
-    if answers.classes is not None:
-        columns = [classes.code(label) for label in answers.classes][-raw.shape[1] :]
-    elif lone:
-        columns = [
-            scores.class_of_lone(
-                classes, table.columns[0], raw[:, 0], predicted, options.positive is not None
-            )
-        ]
-    else:
-        columns = scores.columns_of(classes, table)
-    layout = scores.layout_of(raw, columns, len(classes.values), margins=answers.margins)
-    arranged = layout.arrange(raw)
-
-    threshold = options.threshold
-    if sample.task == "multiclass":
-        predicted = arranged.argmax(axis=1) if predicted is None else predicted
-    elif threshold is not None and layout.probabilities and not 0 <= threshold <= 1:
-        raise InputError(f"threshold is {threshold:g}, and the scores are probabilities, from 0 to 1.")
-    elif threshold is None and predicted is not None:
-        mirrored = [round(layout.probabilities - value, 12) for value in answers.thresholds]
-        usual = 0.5 if layout.probabilities else 0.0
-        threshold = scores.threshold_behind(
-            arranged[:, 1], predicted, [*answers.thresholds, *mirrored, usual]
-        )
-    else:
-        if threshold is None:
-            threshold = 0.5 if layout.probabilities else 0.0 if layout.logits else None
-        if threshold is not None:
-            predicted = (arranged[:, 1] >= threshold).astype(int)
-        elif not lone:
-            predicted = arranged.argmax(axis=1)
-    return replace(sample, predicted=predicted, scores=arranged, layout=layout, threshold=threshold)

@@ -9,6 +9,7 @@ from reportgen.inputs.columns import Features
 from reportgen.inputs.labels import Classes
 from reportgen.inputs.scores import ScoreLayout
 from reportgen.results.base import Label, Task
+from reportgen.results.report import ScoreReading
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Sample:
     scores: np.ndarray | None = None
     """One column per class."""
     layout: ScoreLayout | None = None
+    score_reading: ScoreReading | None = None
     threshold: float | None = None
     weight: np.ndarray | None = None
     """Scaled to a mean of 1."""
@@ -46,6 +48,13 @@ class Sample:
     @property
     def probabilities(self) -> bool:
         return self.layout is not None and self.layout.probabilities
+
+    @property
+    def lacks_scores(self) -> str | None:
+        """Why there are none."""
+        if self.scores is not None:
+            return None
+        return self.score_reading.kind if self.score_reading else "no_scores"
 
     def take(self, rows: np.ndarray) -> "Sample":
         arrays = {

@@ -1,5 +1,6 @@
 """The training set, in the test sample's terms."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,9 +8,8 @@ import numpy as np
 import pandas as pd
 
 from reportgen.errors import InputError, listed
-from reportgen.inputs.arrays import Aligner, as_column, as_numbers, as_table, is_sparse
+from reportgen.inputs.arrays import Aligner, as_labels, as_numbers, as_table, is_sparse, take
 from reportgen.inputs.labels import Coded
-from reportgen.inputs.model import Model, take
 from reportgen.inputs.sample import Sample
 
 
@@ -32,16 +32,19 @@ def as_pair(train: Any) -> tuple[Any, Any] | None:
     return None if train is None else (train[0], train[1])
 
 
-def read(train: Any, sample: Sample, model: Model | None, data: Any = None) -> Training | None:
-    """`data` is what the model takes, where that is not the features themselves: the images that they
+def read(
+    train: Any, sample: Sample, test: Any = None, columns: Sequence[str] = (), data: Any = None
+) -> Training | None:
+    """With a model, `test` is the test rows as it takes them, and `columns` those that it reads. `data` is
+    the training rows as it takes them, where that is not the features themselves: the images that they
     describe."""
     if (pair := as_pair(train)) is None:
         return None
     given, y = pair
-    column = as_column("y_train", y)
+    column = as_labels("y_train", y)[0]
     aligner = Aligner("y_train", len(column))
     column = aligner.aligned("y_train", y, column)
-    wanted = list(model.columns if model else sample.features.frame.columns)
+    wanted = list(columns or sample.features.frame.columns)
     if not wanted:
         raise InputError("train is compared with the test rows' features, so pass features too.")
 
@@ -55,9 +58,12 @@ def read(train: Any, sample: Sample, model: Model | None, data: Any = None) -> T
         frame = pd.DataFrame(data[:, [int(name[1:]) for name in wanted]].toarray(), columns=wanted)
     else:
         frame = _same_columns(
-            aligner.aligned("X_train", given, as_table("X_train", given)), given, wanted, model
+            aligner.aligned("X_train", given, as_table("X_train", given)),
+            given,
+            wanted,
+            all_needed=bool(columns),
         )
-        if model is not None and is_sparse(model.data):
+        if is_sparse(test):
             raise InputError("X is a sparse matrix, so X_train must be one too.")
 
     if sample.labels is None:
@@ -74,11 +80,11 @@ def read(train: Any, sample: Sample, model: Model | None, data: Any = None) -> T
     return Training(frame, truth[usable], frame if data is None else take(data, usable))
 
 
-def _same_columns(frame: pd.DataFrame, given: Any, wanted: list[str], model: Model | None) -> pd.DataFrame:
+def _same_columns(frame: pd.DataFrame, given: Any, wanted: list[str], *, all_needed: bool) -> pd.DataFrame:
     shared = [name for name in wanted if name in frame]
     if len(shared) < len(wanted) and len(wanted) == frame.shape[1] and not hasattr(given, "columns"):
         return frame.set_axis(wanted, axis=1)
-    if not shared or (model is not None and len(shared) < len(wanted)):
+    if not shared or (all_needed and len(shared) < len(wanted)):
         raise InputError(
             f"X_train lacks the test set's {listed(name for name in wanted if name not in frame)}."
         )

@@ -17,7 +17,7 @@ FEWEST_IN_BIN = 15
 def curves(totals: Totals, sample: Sample, sampled: Totals, threshold: ThresholdStudy | None) -> Curves:
     """The calibration of several classes needs whole rows, so it comes from the sample and its own totals."""
     if sample.scores is None:
-        return Curves(reason="no_scores", calibration_reason="no_scores")
+        return Curves(reason=sample.lacks_scores, calibration_reason=sample.lacks_scores)
     ranked = {k: ranking for k, ranking in totals.rankings.items() if ranking.has_both}
     weakest = sorted(ranked, key=lambda k: ranking_metrics.auc(ranked[k]))[:MOST_CLASSES]
     return Curves(

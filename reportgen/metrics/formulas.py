@@ -36,7 +36,7 @@ def _measure(metric: str, totals: Totals, of_class: int) -> Measure:
         return _OF_ORDERED_ERRORS[metric](totals)
     if metric in decisions.METRICS:
         return _of_decisions(metric, totals, of_class)
-    return _OF_RANKINGS[metric](totals) if totals.has_scores else undefined("no_scores")
+    return undefined(totals.lacks_scores) if totals.lacks_scores else _OF_RANKINGS[metric](totals)
 
 
 def _of_decisions(metric: str, totals: Totals, of_class: int) -> Measure:
@@ -66,5 +66,5 @@ def error_level(totals: Totals) -> Measure:
 def within(totals: Totals, chosen: np.ndarray) -> Totals:
     """The same totals over some of the cells, without the tables that are ordered by score."""
     return replace(
-        totals, cells=totals.cells.take(chosen), rankings={}, absolute_errors=None, has_scores=False
+        totals, cells=totals.cells.take(chosen), rankings={}, absolute_errors=None, lacks_scores="no_scores"
     )

@@ -60,7 +60,7 @@ RATIOS = {
 def measure_ratio(metric: str, totals: Totals) -> Measure:
     ratio, cells = RATIOS[metric], totals.cells
     if ratio.top not in cells.sums:
-        return undefined("not_probabilities" if totals.has_scores else "no_scores")
+        return undefined(totals.lacks_scores or "not_probabilities")
     spread = math.sqrt(cells.mean("deviation")) if "deviation" in cells.sums else 1.0
     if metric == "r2" and spread <= 1e-14 * cells.mean("size"):
         return undefined("constant_truth")

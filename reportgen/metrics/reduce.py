@@ -47,7 +47,7 @@ def of_sample(sample: Sample, seed: int = 0, costs: dict[str, float] | None = No
             miss = truth - scores[:, 1].clip(0, 1) if sample.task == "binary" else None
             terms = losses.probability_terms(scores[np.arange(sample.rows), truth], miss)
     cells = Cells(entries, classes, truth, sample.predicted, _weighted(terms, entries), stratum=truth)
-    return Totals(cells, seed, rankings, costs=costs, has_scores=scores is not None)
+    return Totals(cells, seed, rankings, costs=costs, lacks_scores=sample.lacks_scores)
 
 
 def stratum_cuts(truth: np.ndarray) -> np.ndarray:

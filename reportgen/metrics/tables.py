@@ -184,7 +184,8 @@ class Totals:
     """By class; binary has the positive class alone."""
     absolute_errors: tuple[np.ndarray, Entries] | None = None
     costs: dict[str, float] | None = None
-    has_scores: bool = False
+    lacks_scores: str | None = "no_scores"
+    """Why there are none."""
 
     @cached_property
     def memo(self) -> dict[object, object]:

@@ -7,12 +7,14 @@ from msgspec.structs import replace
 
 from reportgen.results.base import Estimate, Label, Record, Task
 from reportgen.results.catalogue import KINDS
-from reportgen.results.decision import Decision
+from reportgen.results.decision import FEWEST_ROWS, Decision
 from reportgen.results.explanation import MANY_TEXTS, Explanation
 from reportgen.results.performance import ClassResult, Curves, Fit, Headline, WorstCase
 from reportgen.results.segments import Breakdown, ErrorProfile, Segment, SegmentSearch
 
 FORMAT = 1
+# An AUC that would be worth having, turned round.
+REVERSED = 0.4
 
 
 class Signoff(Record, frozen=True):
@@ -33,6 +35,22 @@ class Scale(Record, frozen=True):
     engine: str
     sample_rows: int
     auc_error_bound: float | None = None
+
+
+class ScoreReading(Record, frozen=True):
+    """How the scores were understood."""
+
+    kind: str
+    """"one_class", "per_class", "confidence" or "anomaly". Or why they are left out: "confidence_only" and
+    "pairwise"."""
+    basis: str
+    """What showed it: "model", "name", "predictions" or "numbering". Or what was assumed: "positive" and
+    "sorted"."""
+    columns: list[int] = []
+    """The class of each, as a position in `classes`."""
+    loose: bool = False
+    """Whether many of the predictions do not follow from the scores."""
+    logits: bool = False
 
 
 class Provenance(Record, frozen=True):
@@ -82,7 +100,12 @@ class Results(Record, frozen=True):
     """The baseline's answer, as a position in `classes`."""
     threshold: float | None = None
     costs: dict[str, float] | None = None
+    score_reading: ScoreReading | None = None
     rows_without_truth: int = 0
+    rows_skipped: int = 0
+    """Those of a file that were no data: a repeated header, units, a total or a note."""
+    stacked_by: str | None = None
+    """A column that seems to part the predictions of several models."""
     per_class: list[ClassResult] = []
     curves: Curves | None = None
     fit: Fit | None = None
@@ -119,6 +142,27 @@ class Results(Record, frozen=True):
             or not {"binary": classes == 2, "multiclass": classes >= 2, "regression": not classes}[self.task]
         ):
             raise ValueError("its classes do not match its tables")
+
+    @property
+    def reversed(self) -> Literal["score", "columns", "predictions"] | None:
+        """What does so much worse than chance that its classes must be mixed up. A useless model stays near
+        it."""
+
+        def far_below(metric: str) -> bool:
+            found = self.estimate(metric)
+            return found.value is not None and found.value <= REVERSED and found.bounds[1] < 0.5
+
+        if self.task == "binary":
+            return (
+                "score" if far_below("roc_auc") else "predictions" if far_below("balanced_accuracy") else None
+            )
+        # Two swapped columns leave the mean AUC high, and only their own classes' low.
+        low = [
+            each
+            for each in self.per_class
+            if each.rows >= FEWEST_ROWS and each.roc_auc is not None and each.roc_auc <= REVERSED
+        ]
+        return "columns" if far_below("roc_auc") or len(low) >= 2 else None
 
     def estimate(self, metric: str, of_class: int | None = None) -> Estimate:
         """With no value where the report lacks that metric."""

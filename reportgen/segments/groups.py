@@ -9,6 +9,7 @@ import pandas as pd
 from reportgen.inputs import privacy
 from reportgen.inputs.columns import as_floats
 from reportgen.inputs.labels import sort_key
+from reportgen.inputs.ordering import own_order
 from reportgen.metrics.formulas import measure, within
 from reportgen.metrics.intervals import Measure, Z, difference
 from reportgen.metrics.tables import Totals
@@ -43,7 +44,8 @@ def split(name: str, column: pd.Series, totals: Totals) -> Split:
 
 
 def by_size(column: pd.Series, rows: np.ndarray | None = None) -> tuple[np.ndarray, list[Label]]:
-    """Each entry's place among the groups, and their values, the largest first."""
+    """Each entry's place among the groups, and their values: the largest first, unless they have an order
+    of their own."""
     if (cuts := range_cuts(column)) is not None:
         numbers = pd.Series(as_floats(column, "number"))
         column = named_ranges(
@@ -53,6 +55,9 @@ def by_size(column: pd.Series, rows: np.ndarray | None = None) -> tuple[np.ndarr
     values = [None, *levels]
     sizes = np.bincount(codes + 1, rows, len(values))
     order = sorted(range(len(values)), key=lambda code: (-sizes[code], sort_key(values[code])))
+    shown = [code for code in order[:MOST_GROUPS] if sizes[code]]
+    if own := own_order([values[code] for code in shown], column.dtype):
+        order[: len(shown)] = sorted(shown, key=lambda code: own.index(values[code]))
     return np.argsort(order)[codes + 1], [values[code] for code in order if sizes[code]]
 
 
@@ -65,7 +70,8 @@ def range_cuts(column: pd.Series) -> np.ndarray | None:
 
 def named_ranges(part: pd.Series, least: pd.Series, greatest: pd.Series) -> pd.Series:
     ends = zip(least.groupby(part).min().items(), greatest.groupby(part).max(), strict=True)
-    return part.map({code: f"{low:.6g} – {high:.6g}" for (code, low), high in ends})
+    names = {code: f"{low:.6g} – {high:.6g}" for (code, low), high in ends}
+    return part.map(names).astype(pd.CategoricalDtype(list(dict.fromkeys(names.values())), ordered=True))
 
 
 def breakdown(groups: Split, task: Task) -> Breakdown:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -47,6 +47,9 @@ class Population(Protocol):
 
     def count(self, rules: Sequence[list[Condition]], describer: Describer) -> Counted: ...
 
+    def first_truths(self, name: str, value: Any, count: int) -> np.ndarray:
+        """Of the rows that have this value in that column."""
+
     def worst(self, important: Sequence[str]) -> list[WorstCase]: ...
 
 
@@ -67,6 +70,11 @@ class InMemory:
         splits = [groups.split(str(name), column, totals) for name, column in sample.groups.items()]
         baseline = None if sample.labels else reduce.of_mean(sample)
         return Counted(totals, [describer.rows_meeting(rule) for rule in rules], splits, baseline)
+
+    def first_truths(self, name: str, value: Any, count: int) -> np.ndarray:
+        sample = self.searched
+        column = (sample.groups if name in sample.groups else sample.features.frame)[name]
+        return sample.truth[np.flatnonzero(column.isin([value]))[:count]]
 
     def worst(self, important: Sequence[str]) -> list[WorstCase]:
         return worst.worst_cases(self.searched, important, self.picture)

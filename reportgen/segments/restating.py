@@ -5,9 +5,11 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from reportgen.inputs import score_names
 from reportgen.inputs.columns import as_floats
 from reportgen.inputs.labels import polarity
 from reportgen.inputs.sample import Sample
+from reportgen.inputs.scores import in_unit_range
 from reportgen.segments.conditions import MOST_COLUMNS, levels_of
 
 Restated = Literal["target", "output", "error"]
@@ -51,7 +53,11 @@ def restating_columns(sample: Sample, seed: int) -> dict[str, tuple[Restated, fl
                 and sample.predicted is not None
                 and _share_told(levels, sample.predicted[rows]) > 0.99
             )
-            if same_answer or _follows(ranks, outputs):
+            if (
+                same_answer
+                or _follows(ranks, outputs)
+                or _is_other_output(sample, rows, name, levels if few else None, numbers)
+            ):
                 found[name] = ("output", 1.0)
                 continue
         if (share := _gives_away(sample, truth, levels, few, numbers, ranks)) is not None:
@@ -109,6 +115,57 @@ def _outputs_and_errors(sample: Sample, rows: np.ndarray) -> tuple[list[np.ndarr
 
 def _follows(ranks: np.ndarray | None, quantities: list[np.ndarray]) -> bool:
     return ranks is not None and any(abs(ranks @ quantity) >= 0.99 for quantity in quantities)
+
+
+def _is_other_output(
+    sample: Sample, rows: np.ndarray, name: str, levels: np.ndarray | None, numbers: np.ndarray | None
+) -> bool:
+    """The same model's score cut at another threshold, the scores behind its predictions, or a column that is
+    named as a prediction and goes with them."""
+    predicted = None if sample.predicted is None else sample.predicted[rows]
+    scores = [] if sample.scores is None else list(sample.scores[rows].T[:20])
+    outputs = scores if sample.labels else [sample.predicted[rows]] if sample.predicted is not None else []
+    if levels is not None and any(_are_steps_of(levels, output) for output in outputs):
+        return True
+    answers = (
+        outputs
+        if sample.labels is None or predicted is None
+        else [1.0 * (predicted == k) for k in np.unique(predicted)[:20]]
+    )
+    is_share = numbers is not None and levels is None and in_unit_range(np.nan_to_num(numbers))
+    if (
+        is_share
+        and sample.labels
+        and predicted is not None
+        and any(_parts(numbers, answer > 0) for answer in answers)
+    ):
+        return True
+    if not score_names.is_output(name):
+        return False
+    if is_share and score_names.is_confidence(name):
+        return True
+    columns = [numbers] if numbers is not None else [np.asarray(levels == k, float) for k in range(1, 21)]
+    return any(abs(_ranks(column) @ _ranks(answer)) >= 0.3 for column in columns for answer in answers)
+
+
+def _are_steps_of(levels: np.ndarray, output: np.ndarray) -> bool:
+    """Whether each level is one stretch of the output. Where the output has few values, so is many a
+    feature."""
+    steps = np.count_nonzero(np.diff(levels[np.argsort(output, kind="stable")]))
+    sizes = np.bincount(levels)
+    return bool(
+        steps == np.count_nonzero(sizes) - 1
+        and len(levels) - sizes.max() >= 5
+        and len(np.unique(output)) > 2 * len(sizes) + 5
+    )
+
+
+def _parts(score: np.ndarray | None, flagged: np.ndarray) -> bool:
+    """Whether nearly every flagged row scores above, or below, nearly every other."""
+    if score is None or min(flagged.sum(), (~flagged).sum()) < 5:
+        return False
+    inside, outside = (np.nanquantile(score[side], [0.05, 0.95]) for side in (flagged, ~flagged))
+    return bool(inside[0] > outside[1] or outside[0] > inside[1])
 
 
 def _is_error(sample: Sample, rows: np.ndarray, column: pd.Series, levels: np.ndarray | None) -> bool:

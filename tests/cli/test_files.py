@@ -12,7 +12,7 @@ from sklearn.linear_model import Ridge
 from support import customers, encoded, values
 
 import reportgen
-from reportgen.files.models import trained_categories
+from reportgen.models import registry
 
 X, CHURN, SPEND = customers(120)
 CLEAN = X.assign(
@@ -92,7 +92,8 @@ def test_the_same_report_from_any_file(cli, name):
         CLEAN.real, CLEAN.predicción, features=CLEAN.iloc[:, :6], groups="socio"
     ).to_dict()
     assert report_of(cli, "clean.csv", *FLAGS).to_dict() == expected
-    assert report_of(cli, name, *FLAGS).to_dict() == expected
+    total = {"rows_skipped": 1} if name.startswith(("utf", "cp")) else {}
+    assert report_of(cli, name, *FLAGS).to_dict() == expected | total
 
 
 @pytest.mark.parametrize(
@@ -175,7 +176,7 @@ def test_the_model_sees_categories_as_it_was_trained(cli, fit):
     saved = frame.assign(
         y=y, work=frame.work.str.strip().str.upper(), member=frame.member.replace("Sí", "si ")
     )
-    if fit is native_xgboost and not len(trained_categories(model)["member"]):
+    if fit is native_xgboost and not registry.adapt(model).categories(frame)["member"].known:
         saved["member"] = frame.member  # This release cannot say how it spells accented levels.
     saved.rename(columns=str.title).to_csv("a.csv", sep=";", decimal=",", index=False)
     report = report_of(cli, "a.csv", "--target", "y", "--model", "m.joblib", "--no-explain")
@@ -192,4 +193,5 @@ def test_spellings_units_and_month_names(cli):
     )
     header, *lines = typed.to_csv(index=False).splitlines()
     Path("typed.csv").write_text("\n".join([header, "años,€,,,,,€,€", *lines]), encoding="utf-8")
-    assert report_of(cli, "typed.csv", *FLAGS).to_dict() == report_of(cli, "clean.csv", *FLAGS).to_dict()
+    expected = report_of(cli, "clean.csv", *FLAGS).to_dict()
+    assert report_of(cli, "typed.csv", *FLAGS).to_dict() == expected | {"rows_skipped": 1}

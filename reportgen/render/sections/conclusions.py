@@ -135,7 +135,9 @@ def _where(voice: Voice, detail: int) -> str:
 
 
 def leading(voice: Voice) -> Finding | None:
-    """The most likely cause."""
+    """The most likely cause. The evidence for any is void where the classes are mixed up."""
+    if voice.results.reversed:
+        return None
     return next((finding for finding in voice.results.decision.findings if finding.status == "found"), None)
 
 
@@ -151,6 +153,8 @@ def _open_lead(voice: Voice) -> Finding | None:
 
 def _cause(voice: Voice, detail: int) -> str:
     decision, t = voice.results.decision, voice.t
+    if voice.results.reversed:
+        return t("conclusions.no_cause.reversed")
     if finding := leading(voice):
         explains = decision.verdict == "redesign" and finding.code != "giveaway"
         named = t(
@@ -169,6 +173,10 @@ def _cause(voice: Voice, detail: int) -> str:
 
 def action(voice: Voice) -> str:
     decision, t = voice.results.decision, voice.t
+    if voice.results.reversed:
+        return t("action.corrective", action=t("action.reversed"))
+    if voice.results.stacked_by is not None:
+        return t("action.stacked", column=voice.column(voice.results.stacked_by))
     finding = leading(voice) or (_open_lead(voice) if decision.verdict == "redesign" else None)
     remedy = finding and voice.finding(finding, "action")
     statuses = {check.status for check in (*decision.requirements, decision.chance)}

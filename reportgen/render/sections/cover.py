@@ -70,8 +70,9 @@ def signoff(voice: Voice) -> list[tuple[str, str]]:
 def _facts(voice: Voice) -> list[tuple[str, str]]:
     results, t = voice.results, voice.t
     rows = t.number(results.rows)
-    if results.rows_without_truth:
-        rows = t("cover.rows_without_truth", rows=results.rows, without=results.rows_without_truth)
+    left_out = {"without_truth": results.rows_without_truth, "skipped": results.rows_skipped}
+    if others := [t(f"cover.{why}", count=count) for why, count in left_out.items() if count]:
+        rows = t("cover.rows_left_out", rows=results.rows, others=t.listing(others))
     facts = {
         "version": voice.name(results.version or "—"),
         "date": t.date(results.date),
@@ -125,6 +126,17 @@ def check_row(voice: Voice, check: Check) -> dict[str, Any]:
 
 
 def verdict_text(voice: Voice) -> str:
+    """Why, and then what may make every figure misleading."""
+    results, t = voice.results, voice.t
+    sentences = [_why(voice)]
+    if results.reversed:
+        sentences.append(t(f"verdict.why.reversed.{results.reversed}"))
+    if results.stacked_by is not None:
+        sentences.append(t("verdict.why.stacked", column=voice.column(results.stacked_by)))
+    return " ".join(sentences)
+
+
+def _why(voice: Voice) -> str:
     decision, t = voice.results.decision, voice.t
     checks = decision.requirements
 
@@ -137,6 +149,8 @@ def verdict_text(voice: Voice) -> str:
             else {}
         )
 
+    if decision.verdict == "approve" and voice.results.stacked_by is not None:
+        return t("verdict.why.approve_pooled")
     if decision.verdict in ("approve", "no_requirements"):
         return t(f"verdict.why.{decision.verdict}")
     if decision.blocked_by_leakage:

@@ -33,7 +33,7 @@ def section(voice: Voice) -> dict[str, Any]:
             )
         ),
         "causes": [
-            _cause(voice, finding, first=place == 0 and branch == "no")
+            _cause(voice, finding, first=place == 0 and branch == "no" and not voice.results.reversed)
             for place, finding in enumerate(decision.findings)
         ]
         + [

@@ -95,7 +95,7 @@ def _better_threshold(voice: Voice) -> str | None:
 def _cause(voice: Voice) -> str | None:
     """The evidence of the most likely cause, unless a highlight above is that very evidence."""
     found = next((each for each in voice.results.decision.findings if each.status == "found"), None)
-    if found is None or found.cause in ("leakage", "threshold"):
+    if found is None or found.cause in ("leakage", "threshold") or voice.results.reversed:
         return None
     return f"{voice.t(f'cause.{found.cause}.name')}. {voice.finding(found)}"
 

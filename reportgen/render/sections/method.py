@@ -7,9 +7,10 @@ from markupsafe import Markup
 
 from reportgen.render.sections import cover
 from reportgen.render.voice import Voice
-from reportgen.results.report import Scale
+from reportgen.results.report import Scale, ScoreReading
 
 HIDDEN_COLUMNS = 12
+SCORED_CLASSES = 8
 _NOTE_TAGS = {
     *("p", "br", "em", "strong", "code", "pre", "blockquote", "a", "ul", "ol", "li", "hr"),
     *("h4", "h5", "h6", "table", "thead", "tbody", "tr", "th", "td"),
@@ -44,6 +45,7 @@ def _steps(voice: Voice) -> list[tuple[str, str]]:
     hidden = [t.quoted(name) for name in provenance.hidden_columns[:HIDDEN_COLUMNS]]
     steps = {
         "verdict": t("method.verdict.text"),
+        "scores": results.score_reading and _scores(voice, results.score_reading),
         "intervals": " ".join(intervals),
         "scale": provenance.scale and _scale(voice, provenance.scale),
         "explanations": explanation.evaluations
@@ -53,6 +55,24 @@ def _steps(voice: Voice) -> list[tuple[str, str]]:
         "privacy": hidden and t("method.privacy.text", columns=t.listing(hidden)),
     }
     return [(t(f"method.{name}.title"), text) for name, text in steps.items() if isinstance(text, str)]
+
+
+def _scores(voice: Voice, reading: ScoreReading) -> str | None:
+    t = voice.t
+    if (reading.kind, reading.basis, reading.logits, reading.loose) == ("per_class", "model", False, False):
+        return None
+    names = [voice.quoted_class(k) for k in reading.columns[:SCORED_CLASSES]]
+    if more := len(reading.columns) - len(names):
+        names.append(t("format.more_classes", count=more))
+    read = t(
+        f"method.scores.{reading.kind}",
+        names=t.listing(names) if names else "",
+        basis=t(f"method.scores.basis.{reading.basis}"),
+        positive=voice.quoted_class(1),
+    )
+    return " ".join(
+        [read, *(t(f"method.scores.{flag}") for flag in ("logits", "loose") if getattr(reading, flag))]
+    )
 
 
 def _scale(voice: Voice, scale: Scale) -> str:

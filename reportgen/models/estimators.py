@@ -4,16 +4,6 @@ from collections.abc import Iterator
 from typing import Any
 
 _WRAPPED = ("best_estimator_", "regressor_", "estimator_")
-_LIKELIEST = (
-    "RandomForestClassifier",
-    "ExtraTreesClassifier",
-    "DecisionTreeClassifier",
-    "BaggingClassifier",
-    "LogisticRegression",
-    "GradientBoostingClassifier",
-    "HistGradientBoostingClassifier",
-    "MultinomialNB",
-)
 _ENSEMBLES = ("estimators_", "estimators_samples_")
 
 
@@ -44,6 +34,18 @@ def core(model: Any) -> Any:
     return list(layers(model))[-1]
 
 
+def answering(model: Any) -> Any:
+    """The estimator whose outputs are the model's own: behind pipelines and searches, which pass them on."""
+    return next(
+        (
+            layer
+            for layer in layers(model)
+            if not {"steps", "best_estimator_"} & set(getattr(layer, "__dict__", ()))
+        ),
+        model,
+    )
+
+
 def first_step(model: Any) -> Any:
     """What receives the user's data."""
     for layer in layers(model):
@@ -53,25 +55,9 @@ def first_step(model: Any) -> Any:
 
 
 def reads_raw_text(model: Any) -> bool:
-    if getattr(model, "reads_raw_text", False):
-        return True
     first = first_step(model)
     branches = getattr(first, "transformer_list", None) or getattr(first, "named_estimators_", {}).items()
     return hasattr(first, "build_analyzer") or any(reads_raw_text(branch) for _, branch in branches)
-
-
-def text_columns(model: Any) -> list[str]:
-    """Those that a `ColumnTransformer` hands to a vectoriser."""
-    branches = getattr(first_step(model), "transformers_", [])
-    return [chosen for _, step, chosen in branches if isinstance(chosen, str) and reads_raw_text(step)]
-
-
-def was_fitted_on_an_array(model: Any) -> bool:
-    return (
-        type(model).__module__.startswith("sklearn.")
-        and hasattr(model, "n_features_in_")
-        and column_names(model) is None
-    )
 
 
 def column_names(model: Any) -> list[str] | None:
@@ -93,24 +79,17 @@ def column_names(model: Any) -> list[str] | None:
     return None if invented else names
 
 
-def is_network(model: Any) -> bool:
-    """A PyTorch module or a transformers pipeline, and no estimator that merely wraps one."""
-    bases = {f"{base.__module__.partition('.')[0]}.{base.__name__}" for base in type(model).__mro__}
-    return bool(bases & {"torch.Module", "transformers.Pipeline"})
+def is_a(model: Any, *kinds: str) -> bool:
+    return any(base.__name__ in kinds for base in type(model).__mro__)
 
 
-def is_regressor(model: Any) -> bool | None:
-    if getattr(model, "classes_", None) is not None and len(model.classes_):
-        return False
-    kinds = {base.__name__ for layer in layers(model) for base in type(layer).__mro__}
-    return True if kinds & {"RegressorMixin", "CatBoostRegressor"} else None
+def libraries(model: Any) -> list[str]:
+    """Those of its class and of the classes that it inherits from, the nearest first."""
+    return [base.__module__.partition(".")[0] for base in type(model).__mro__]
 
 
-def predicts_its_likeliest_class(model: Any) -> bool:
-    """By these very classes, and no subclass or wrapper, `predict` is the largest of `predict_proba`."""
-    *outer, last = (type(layer) for layer in layers(model))
-    plain = all(kind.__name__ in ("Pipeline", "GridSearchCV", "RandomizedSearchCV") for kind in outer)
-    return plain and last.__module__.startswith("sklearn.") and last.__name__ in _LIKELIEST
+def is_regressor(model: Any) -> bool:
+    return any(is_a(layer, "RegressorMixin", "CatBoostRegressor") for layer in layers(model))
 
 
 def thresholds(model: Any) -> list[float]:

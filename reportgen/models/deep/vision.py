@@ -11,10 +11,11 @@ import torch
 from PIL import Image
 from torch.nn import functional
 
-from reportgen.deep.images import Images
-from reportgen.deep.network import Network, in_batches
 from reportgen.errors import InputError, describe, unknown
-from reportgen.inputs.model import ModelError
+from reportgen.models.connected import ModelError
+from reportgen.models.deep import pipelines
+from reportgen.models.deep.images import Images
+from reportgen.models.deep.network import Network, in_batches
 
 BATCH_VALUES = 1_300_000
 LARGEST_BATCH = 256
@@ -30,24 +31,31 @@ class Survey:
     features: pd.DataFrame
     """Their properties, and a tiny grey sketch of each."""
     labels: list[Any]
-    probabilities: np.ndarray | None
+    outputs: np.ndarray | None
 
 
 class ImageClassifier(Network):
-    def __init__(self, module: Any, layer: Any, processor: Any = None) -> None:
+    def __init__(self, module: Any, pipeline: Any = None) -> None:
         super().__init__(module)
+        if getattr(getattr(module, "config", None), "id2label", None):
+            pipelines.configure(self, pipeline)
+        self.regression, self.processor, self.layer = False, pipeline and pipeline.image_processor, None
         self.names = {part: name for name, part in module.named_modules()}
-        self.layer = dict(module.named_modules()).get(layer) if isinstance(layer, str) else layer
+        self.arrange: Callable[[torch.Tensor], torch.Tensor] | None = None
+        self.span: tuple[float, float] | None = None
+        """The input values that stand for black and white."""
+
+    def reads_images(self, X: Any) -> bool:
+        return True
+
+    def read_layer(self, layer: Any) -> None:
+        self.layer = dict(self.model.named_modules()).get(layer) if isinstance(layer, str) else layer
         if layer is not None and self.layer not in self.names:
             raise unknown(
                 "layer",
                 layer if isinstance(layer, str) else type(layer).__name__,
                 filter(None, self.names.values()),
             )
-        self.processor = processor
-        self.arrange: Callable[[torch.Tensor], torch.Tensor] | None = None
-        self.span: tuple[float, float] | None = None
-        """The input values that stand for black and white."""
 
     def forward(self, batch: torch.Tensor) -> torch.Tensor:
         """The first call finds whether the model takes the images as they are, or with their channels
@@ -85,10 +93,10 @@ class ImageClassifier(Network):
         table[:, 0] -= self.span[0]
         names = [*PROPERTIES, *(f"pixel_{place}" for place in range(table.shape[1] - len(PROPERTIES)))]
         features = pd.DataFrame((table / (self.span[1] - self.span[0] or 1)).round(5), columns=names)
-        return Survey(features, labels, self.probabilities(torch.cat(outputs)) if predict else None)
+        return Survey(features, labels, self.finished(outputs) if predict else None)
 
-    def predict_proba(self, images: Images) -> np.ndarray | None:
-        return self.survey(images, predict=True, sketch=False).probabilities
+    def output(self, rows: Images) -> np.ndarray | None:
+        return self.survey(rows, predict=True, sketch=False).outputs
 
     def _pixels(self, batch: torch.Tensor) -> torch.Tensor:
         """Channels first, and without the processor's normalisation."""
@@ -136,7 +144,7 @@ class ImageClassifier(Network):
         )
         hooks = (
             []
-            if isinstance(self.estimator_, torch.jit.ScriptModule)
+            if isinstance(self.model, torch.jit.ScriptModule)
             else [layer.register_forward_hook(keep) for layer in layers]
         )
         try:

@@ -1,0 +1,314 @@
+"""Gives each column of a file its type, and each category one spelling: for a model, the one it was trained
+on.
+
+All cells are looked at first and converted afterwards, so the result is the same however the file is cut up.
+"""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from reportgen.errors import InputError
+from reportgen.files import cells, dates, parquet
+from reportgen.files.cells import Numbers
+from reportgen.files.reading import Reading
+from reportgen.inputs import label_sets, task
+from reportgen.inputs.categories import MISSING_WORDS, Categories, as_categorical, recoded
+from reportgen.inputs.labels import key, plain
+
+MOST_CATEGORIES = 5000
+FIRST_ROWS = 1000
+Parts = Callable[[], Iterator[pd.DataFrame]]
+
+
+@dataclass
+class Column:
+    """What a column's cells have shown so far."""
+
+    marks: str
+    """The decimal marks with which they are all numbers."""
+    orders: tuple[str, ...]
+    """The orders in which they are all dates."""
+    counted: bool
+    """Whether to count its spellings even while they are numbers."""
+    ambiguous_number: str | None = None
+    ambiguous_date: str | None = None
+    spellings: Counter[Any] | None = field(default_factory=Counter)
+    """None past `MOST_CATEGORIES`."""
+    incomplete: bool = False
+    """Whether it turned out to be text after some of its cells had been taken for numbers."""
+    parts: int = 0
+    only_numbers: Numbers | None = None
+    """Those of its one part, which spares parsing them twice."""
+
+    def see(self, column: pd.Series, text: pa.ChunkedArray | None) -> None:
+        self.parts, self.only_numbers = self.parts + 1, None
+        if text is not None and self.marks:
+            numbers = Numbers.of(text)
+            self.marks = "".join(mark for mark in self.marks if numbers and mark in numbers.marks)
+            self.ambiguous_number = self.ambiguous_number or (numbers.ambiguous() if numbers else None)
+            self.only_numbers = numbers if self.parts == 1 else None
+            self.incomplete = not self.marks and self.parts > 1
+        if self.spellings is not None and (self.counted or not self.marks):
+            self._count(column)
+        if text is not None and self.orders and not self.marks:
+            self._see_dates(text)
+
+    def _count(self, column: pd.Series) -> None:
+        assert self.spellings is not None
+        few = column.head(4 * MOST_CATEGORIES).nunique() <= MOST_CATEGORIES
+        if few:
+            counts = column.value_counts()
+            self.spellings.update(counts[counts > 0].head(MOST_CATEGORIES + 1).to_dict())
+        if not few or len(self.spellings) > MOST_CATEGORIES:
+            self.spellings = None
+
+    def _see_dates(self, text: pa.ChunkedArray) -> None:
+        found = dates.readings(_present(text[: cells.GLANCE]))
+        if found:
+            found = dates.readings(text := _present(pa.chunked_array([text.unique()])))
+        self.orders = tuple(order for order in self.orders if order in found)
+        if len(self.orders) == 2 and not self.ambiguous_date:
+            apart = np.flatnonzero(found["dmy"].astype(int) != found["mdy"].astype(int))
+            self.ambiguous_date = str(text[apart[0]]) if len(apart) else None
+
+
+def _present(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    return cells.blanked(pc.utf8_trim_whitespace(text), MISSING_WORDS)
+
+
+@dataclass
+class ColumnTypes:
+    reading: Reading
+    typed: bool
+    """Whether the format has types, which then stand for all but labels and a model's categories."""
+    rows: int = 0
+    names: dict[str, None] = field(default_factory=dict)
+    columns: dict[str, Column] = field(default_factory=dict)
+    categories: dict[str, Categories] = field(default_factory=dict)
+    dtypes: dict[str, pd.CategoricalDtype] = field(default_factory=dict)
+    mark: str = "."
+    words: dict[str, dict[Any, Any]] = field(default_factory=dict)
+    """For each column of few spellings, the value of each."""
+
+    @classmethod
+    def of(cls, parts: Parts, reading: Reading, *, typed: bool) -> "ColumnTypes":
+        types = cls(reading, typed)
+        types._survey(parts(), ())
+        if late := [name for name, column in types.columns.items() if column.incomplete]:
+            types = cls(reading, typed)
+            types._survey(parts(), late)
+        return types
+
+    def _survey(self, parts: Iterator[pd.DataFrame], known_text: Sequence[str]) -> None:
+        reading, order = self.reading, self.reading.options.dates
+        with ThreadPoolExecutor(pa.cpu_count()) as threads:  # Arrow parses without the interpreter's lock.
+            for part in (part.infer_objects() for part in parts if len(part)):
+                if not self.rows:
+                    self.categories = dict(reading.categories(part.head(FIRST_ROWS)))
+                    self.dtypes = _categorical_dtypes(part, self.categories)
+                self.rows, self.names = self.rows + len(part), self.names | dict.fromkeys(part)
+                jobs = []
+                for name, column in part.items():
+                    text, trained = self._as_text(column), self.categories.get(name)
+                    label = name in reading.labels and column.dtype.kind in "OU"
+                    if text is None and trained is None and not label:
+                        continue
+                    is_text = text is None or name in known_text or (trained is not None and trained.are_text)
+                    orders = () if text is None or label or trained else (order,) if order else dates.ORDERS
+                    seen = self.columns.setdefault(name, Column("" if is_text else ".,", orders, label))
+                    jobs.append(threads.submit(seen.see, column, text))
+                for job in jobs:
+                    job.result()
+
+    def _as_text(self, column: pd.Series) -> pa.ChunkedArray | None:
+        """The cells that are text. Spreadsheets and JSON mix them with cells that have a type."""
+        if self.typed:
+            return None
+        if isinstance(column.dtype, pd.ArrowDtype | pd.StringDtype):
+            text = pa.array(column)
+            return text if isinstance(text, pa.ChunkedArray) else pa.chunked_array([text])
+        if column.dtype.kind not in "OM" or any(isinstance(cell, list | dict) for cell in column):
+            return None
+        texts = [None if type(cell) in (int, float) or pd.isna(cell) else str(cell) for cell in column]
+        return pa.chunked_array([pa.array(texts, pa.string())])
+
+    def settled(self, separator: str | None) -> "ColumnTypes":
+        if self._labels_are_codes():
+            for name in set(self.reading.labels) & set(self.columns):
+                self.columns[name].marks = ""
+        self.mark = self._decimal_mark(separator)
+        for name, column in self.columns.items():
+            if not column.marks and column.spellings is not None and name not in self.categories:
+                self.words[name] = self._words(name, column.spellings)
+            # Those who write a decimal comma put the day first.
+            if not column.marks and len(column.orders) == 2 and column.ambiguous_date and self.mark != ",":
+                raise InputError(
+                    f"In the column {name!r}, {column.ambiguous_date} could be day first or month first. Say "
+                    'which with dates="dmy" or dates="mdy" (--dates).'
+                )
+        return self
+
+    def _labels_are_codes(self) -> bool:
+        """Whether numbers such as 1.1 and 1.10 stand in one column of labels, as two classes."""
+        sides = [self.columns[name].spellings for name in self.reading.labels if name in self.columns]
+        if not sides or any(side is None for side in sides) or task.is_asked(self.reading.options):
+            return False
+        real, said = sides[0] or Counter(), sides[-1] or Counter()
+        same_number: dict[Any, list[Any]] = {}
+        for place, side in enumerate((real, said)):
+            for text in side:
+                same_number.setdefault((place, key(plain(text))), []).append(text)
+        reused = sum(rows for text, rows in said.items() if text in real) >= 0.9 * said.total()
+        # A model that says nothing of classes may well predict a quantity.
+        as_classes = len(sides) == 2 or self.reading.model_columns is None
+        few = len(real) <= self.rows / 2
+        return as_classes and reused and few and any(map(label_sets.are_distinct_codes, same_number.values()))
+
+    def _decimal_mark(self, separator: str | None) -> str:
+        """What the file's other numbers show settles a column such as 1.234 that reads both ways."""
+        shown = {column.marks for column in self.columns.values() if len(column.marks) == 1}
+        if (given := self.reading.options.decimal) or len(shown) == 1:
+            return given or shown.pop()
+        for name, column in self.columns.items():
+            example = column.ambiguous_number if len(column.marks) == 2 else None
+            if example and not (separator in (",", "|") and "," not in example):
+                raise InputError(
+                    f"In the column {name!r}, {example} could be thousands or decimals, and nothing in the "
+                    f"file "
+                    'says which. Name the decimal mark with decimal="," or decimal="." (--decimal).'
+                )
+        return "."
+
+    def _words(self, name: str, spellings: Counter[Any]) -> dict[Any, Any]:
+        labels = self.reading.labels
+        # In a column of labels, NA is a class where the predictions use it too.
+        answers = self.columns.get(labels[-1]) if name in labels and len(labels) > 1 else None
+        used = (answers.spellings or ()) if answers and not answers.marks else ()
+        missing = ["", *(word for word in MISSING_WORDS if word not in used)]
+        texts = {cell: "" if (label := plain(cell)) is None else str(label) for cell in spellings}
+        rows = {text: spellings[cell] for cell, text in texts.items() if text.strip() not in missing}
+        values: list[Any] | None = cells.booleans(list(rows))
+        if values is None:
+            values = _one_spelling(rows, for_model=self.reading.reaches_the_model(name))
+        by_text = dict(zip(rows, values, strict=True))
+        return {cell: by_text.get(text) for cell, text in texts.items()}
+
+    @property
+    def respells(self) -> bool:
+        """Whether converting a typed table would change any cell."""
+        for name, column in self.columns.items():
+            seen = list(column.spellings or ())
+            if name in self.categories:
+                if column.spellings is None or self.categories[name].spell(seen) != seen:
+                    return True
+            elif any(cell != value for cell, value in self.words.get(name, {}).items()):
+                return True
+        return False
+
+    @property
+    def wanted(self) -> list[str]:
+        return [name for name in self.names if name in self.reading.named or not self.reading.only_named]
+
+    def convert(self, part: pd.DataFrame) -> pd.DataFrame:
+        wanted = [name for name in self.wanted if name in part]
+        with ThreadPoolExecutor(pa.cpu_count()) as threads:
+            converted = threads.map(self._converted, wanted, (part[name].infer_objects() for name in wanted))
+            return pd.DataFrame(dict(zip(wanted, converted, strict=True)), copy=False)
+
+    def _converted(self, name: str, column: pd.Series) -> pd.Series:
+        if (seen := self.columns.get(name)) is None:
+            return column
+        text = self._as_text(column) if seen.marks or name not in self.words or seen.orders else None
+        if seen.marks and text is not None:
+            numbers = seen.only_numbers or Numbers.of(text)
+            assert numbers is not None
+            column = _with_typed_cells(
+                column, numbers.read(self.mark if self.mark in seen.marks else seen.marks)
+            )
+        if name in self.categories:
+            return self.categories[name].respelled(column)
+        if seen.marks or (text is None and name not in self.words):
+            return column
+        if text is not None and seen.orders:
+            coded = text.combine_chunks().dictionary_encode()
+            moments = dates.readings(_present(pa.chunked_array([coded.dictionary])))[seen.orders[0]]
+            return _as_pandas(dates.as_iso(moments).take(coded.indices))
+        if name in self.words:
+            codes, distinct = pd.factorize(column)
+            return recoded(codes, [self.words[name][cell] for cell in distinct.tolist()])
+        assert text is not None
+        if column.dtype == object:
+            text = pa.chunked_array(
+                [[None if pd.isna(cell) else str(plain(cell) or "") for cell in column]], pa.string()
+            )
+        present = _present(text)
+        return _as_pandas(
+            pc.if_else(present.is_valid(), text, None) if self.reading.reaches_the_model(name) else present
+        )
+
+    def with_dtypes(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Engines, and joining parts, lose a Categorical."""
+        cast = {
+            name: as_categorical(table[name], dtype)
+            for name, dtype in self.dtypes.items()
+            if name in table
+            and (
+                name in self.categories
+                or not dtype.ordered
+                or table[name].dropna().isin(dtype.categories).all()
+            )
+        }
+        return table.assign(**cast) if cast else table
+
+
+def _categorical_dtypes(
+    part: pd.DataFrame, categories: dict[str, Categories]
+) -> dict[str, pd.CategoricalDtype]:
+    own = {
+        str(name): dtype if dtype.ordered else pd.CategoricalDtype()
+        for name, dtype in part.dtypes.items()
+        if isinstance(dtype, pd.CategoricalDtype) and name not in categories
+    }
+    return own | {name: each.dtype for name, each in categories.items() if each.dtype is not None}
+
+
+def _as_pandas(text: pa.Array | pa.ChunkedArray) -> pd.Series:
+    return parquet.to_pandas(pa.table({"cells": text}))["cells"]
+
+
+def _with_typed_cells(column: pd.Series, numbers: pd.Series) -> pd.Series:
+    if column.dtype != object:
+        return numbers
+    return numbers.fillna(
+        column.map(lambda cell: cell if type(cell) in (int, float) else np.nan).astype(float)
+    )
+
+
+def _one_spelling(rows: dict[str, int], *, for_model: bool) -> list[str]:
+    """The commonest. Where a model may tell spellings apart, only stray spaces and sí/si/SI count as one."""
+
+    def kin(text: str) -> Any:
+        same = key(text)
+        yes_or_no = same in ("sí", "no", "yes")
+        return (
+            same
+            if yes_or_no or (not for_model and isinstance(same, str) and len(same) > 1)
+            else unicodedata.normalize("NFC", text.strip())
+        )
+
+    commonest = {
+        kin(text): text for text in sorted(rows, key=lambda text: (rows[text], text == text.strip(), text))
+    }
+    return [
+        commonest[kin(text)] if for_model else unicodedata.normalize("NFC", commonest[kin(text)].strip())
+        for text in rows
+    ]

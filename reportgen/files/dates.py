@@ -1,0 +1,78 @@
+"""Reads dates out of text: day first, month first or year first, with the month as a number or a name."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from reportgen.files.cells import GLANCE
+
+ORDERS = ("dmy", "mdy")
+_MARK = r"[/. -]| de "
+_DATE = (
+    rf"^(?P<first>\d{{1,4}})(?P<mark>{_MARK})(?:(?P<second>\d{{1,2}})|(?P<month>\pL{{3}})\pL{{0,7}})\.?"
+    rf"(?P<again>{_MARK})(?P<third>\d{{1,4}})"
+    r"(?:[ T](?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<tick>\d\d))?(?: ?(?P<half>[AaPp])[Mm])?)?$"
+)
+_SPANISH = "ene feb mar abr may jun jul ago sep oct nov dic"
+_ENGLISH = "jan feb mar apr may jun jul aug sep oct nov dec"
+_MONTHS = pa.array(f"{_SPANISH} {_ENGLISH}".split())
+
+
+def readings(text: pa.ChunkedArray) -> dict[str, np.ndarray]:
+    """The moments, for each order in which every cell is a date. A null cell gives NaT."""
+    present = text.is_valid().to_numpy()
+    cells = text.drop_null()
+    if len(cells) > GLANCE and not readings(cells[:GLANCE]):
+        return {}
+    found = pc.extract_regex(
+        pc.replace_substring_regex(cells, r"^(\pL{3,10})\.? (\d{1,2}),? ", r"\2 \1 "), _DATE
+    )
+    if found.null_count:
+        return {}
+
+    def part(name: str) -> pa.ChunkedArray:
+        return pc.utf8_lower(pc.struct_field(found, name))
+
+    def number(name: str) -> np.ndarray:
+        return pc.utf8_lpad(part(name), 1, "0").cast(pa.int64()).to_numpy()
+
+    def digits(name: str) -> np.ndarray:
+        return pc.utf8_length(part(name)).to_numpy()
+
+    def equals(name: str, other: str | pa.ChunkedArray) -> np.ndarray:
+        return pc.equal(part(name), other).to_numpy()
+
+    first, third, year_first, named = (
+        number("first"),
+        number("third"),
+        digits("first") == 4,
+        digits("month") > 0,
+    )
+    second = np.where(named, pc.index_in(part("month"), _MONTHS).fill_null(-1).to_numpy(), number("second"))
+    second = np.where(named & (second >= 0), second % 12 + 1, second)
+    # 1.2.10 is a version, and 1 2 10 is three numbers.
+    has_year = year_first | (digits("third") == 4) | ((digits("third") == 2) & ~equals("mark", "."))
+    hour, minute, tick = number("hour"), number("minute"), number("tick")
+    hour = np.where(digits("half") > 0, hour % 12 + 12 * equals("half", "p"), hour)
+    sound = has_year & equals("mark", part("again")) & (named | ~equals("mark", " "))
+    if not (sound & (hour < 24) & (minute < 60) & (tick < 60)).all():
+        return {}
+    year = np.where(year_first, first, third + (digits("third") == 2) * np.where(third > 68, 1900, 2000))
+
+    result = {}
+    for order in ORDERS:
+        swapped = ~year_first & ~named & (order == "mdy")
+        month, day = (
+            np.where(swapped, first, second),
+            np.where(year_first, third, np.where(swapped, second, first)),
+        )
+        months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
+        days = months.astype("datetime64[D]") + (day - 1).astype("timedelta64[D]")
+        if ((year > 0) & (month >= 1) & (month <= 12) & (days.astype("datetime64[M]") == months)).all():
+            result[order] = np.full(len(text), "NaT", "datetime64[s]")
+            result[order][present] = days + (3600 * hour + 60 * minute + tick).astype("timedelta64[s]")
+    return result
+
+
+def as_iso(moments: np.ndarray) -> pa.Array:
+    return pc.replace_substring(pa.array(moments, from_pandas=True).cast(pa.string()), " 00:00:00", "")

@@ -1,0 +1,56 @@
+"""Settles which of two classes is the one to detect."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from reportgen.inputs.labels import NEGATIONS, Classes, key, plain, polarities, words
+
+RARE_SHARE = 0.4
+# Enough of a word to see that "survive" and "survived" are one.
+STEM = 4
+
+
+def completed(classes: Classes, positive: Any) -> Classes:
+    """A test set that shows one class alone is still binary."""
+    only = classes.values[0]
+    if positive is not None and classes.find(positive) is None:
+        return classes.extended([plain(positive)])
+    if isinstance(only, int) and only in (0, 1):
+        return classes.extended([type(only)(1 - only)])
+    return Classes([only, None], classes.spellings)
+
+
+def by_convention(classes: Classes) -> int | None:
+    """The larger of two numbers, or the class that affirms what the other denies."""
+    first, second = map(key, classes.values)
+    if isinstance(first, Real) and isinstance(second, Real):
+        return int(float(second) > float(first))
+    meanings = polarities(classes.values)
+    if meanings.count(True) == 1:
+        return meanings.index(True)
+    if meanings[0] is False and second is None:
+        return 1
+    said = [words(str(value)) for value in classes.values]
+    return next((code for code in (0, 1) if _denies(said[1 - code], said[code])), None)
+
+
+def _denies(denial: list[str], claim: list[str]) -> bool:
+    if NEGATIONS & set(claim):
+        return False
+    if "".join(denial) in {negation + "".join(claim) for negation in NEGATIONS}:
+        return True
+    shared = {word[:STEM] for word in denial} & {word[:STEM] for word in claim}
+    return bool(NEGATIONS & set(denial)) and (len(denial) == 1 or bool(shared))
+
+
+def settle(classes: Classes, rows: np.ndarray, positive: Any) -> Classes:
+    """`rows` is how often each of the two classes is the truth."""
+    if positive is not None:
+        return classes.with_positive(classes.code(positive, "positive class"))
+    if (code := by_convention(classes)) is not None:
+        return classes.with_positive(code)
+    if rows.min() <= RARE_SHARE * rows.sum() + 1e-9:
+        return classes.with_positive(int(rows.argmin()))
+    return classes.with_positive(1, guess=True)

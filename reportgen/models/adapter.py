@@ -1,0 +1,135 @@
+"""What reportgen needs to know of a model, and the adapter for one of no known library."""
+
+from collections.abc import Sequence
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.errors import InputError
+from reportgen.inputs.answers import Meaning
+from reportgen.inputs.categories import Categories, as_categorical
+from reportgen.inputs.labels import plain
+from reportgen.models import estimators
+from reportgen.results.base import Label
+
+_INSTALL = {
+    **dict.fromkeys(("torch", "transformers"), '"reportgen[deep]"'),
+    **{name: f'"reportgen[{name}]"' for name in ("mlflow", "skops")},
+    **dict.fromkeys(("onnx", "onnxruntime"), '"reportgen[onnx]"'),
+    **{name: name for name in ("lightgbm", "xgboost", "catboost", "statsmodels", "keras", "tensorflow")},
+}
+
+
+def not_installed(module: str | None, needed_by: str) -> InputError:
+    package = _INSTALL.get(str(module))
+    advice = (
+        f"pip install {package}" if package else "install the libraries and versions that it was saved with"
+    )
+    if module == "tensorflow":
+        advice += ", or name an installed backend of Keras in KERAS_BACKEND"
+    return InputError(f"{needed_by} needs the module {module!r}, which is not installed: {advice}.")
+
+
+def library(name: str, needed_by: str) -> ModuleType:
+    try:
+        return import_module(name)
+    except ModuleNotFoundError as error:
+        raise not_installed(error.name, needed_by) from error
+
+
+class Adapter:
+    meaning: Meaning | None = None
+    """Of `output`. With None it may be labels, quantities or scores, and the truth has to tell."""
+    regression: bool | None = None
+    classes: list[Label] | None = None
+    """In the order of the columns of `output`."""
+    numbered = False
+    """Whether it knows its classes only as 0, 1, 2..."""
+    vouched = False
+    """Whether its library guarantees that `output` and `decide` are about the same classes."""
+    decides = False
+    """Whether `decide` gives the predicted classes, beside the scores in `output`."""
+    unusable_scores: str | None = None
+    thresholds: Sequence[float] = ()
+
+    columns: list[str] | None = None
+    """Those that it was fitted on, where it kept their names."""
+    reads_raw_text = False
+    text_columns: Sequence[str] = ()
+    takes_array = False
+    """Whether a frame must reach it without its names."""
+
+    def __init__(self, model: Any) -> None:
+        self.model = model
+        self.synonyms: dict[Label, Label] = {}
+
+    @property
+    def width(self) -> int | None:
+        """The number of columns that it takes."""
+        return len(self.columns) if self.columns else None
+
+    def reads_images(self, X: Any) -> bool:
+        return False
+
+    def output(self, rows: Any) -> Any:
+        raise NotImplementedError
+
+    def decide(self, rows: Any, output: np.ndarray | None) -> Any:
+        """`output` is that of the same rows, where it is at hand."""
+        raise NotImplementedError
+
+    def categories(self, first_rows: pd.DataFrame) -> dict[str, Categories]:
+        """By column. `first_rows` may still be text."""
+        return {}
+
+    def fitted_state(self) -> Any:
+        """What its fingerprint is taken of."""
+        return self.model
+
+
+class Plain(Adapter):
+    """A function, or an object with methods named as scikit-learn names them."""
+
+    def __init__(self, model: Any) -> None:
+        if not (hasattr(model, "predict") or hasattr(model, "predict_proba") or callable(model)):
+            raise InputError(
+                f"model must have a predict method or be a function, and is a {type(model).__name__}. "
+                "For saved predictions, use evaluate_predictions."
+            )
+        super().__init__(model)
+        self.columns, self.reads_raw_text = estimators.column_names(model), estimators.reads_raw_text(model)
+        self.thresholds = estimators.thresholds(model)
+        if getattr(model, "classes_", None) is not None and len(model.classes_):
+            self.regression, self.classes = False, [plain(label) for label in model.classes_]
+        elif estimators.is_regressor(model):
+            self.regression = True
+        methods = () if self.regression else ("predict_proba", "decision_function")
+        self.score_with(next((name for name in methods if hasattr(model, name)), None))
+
+    def score_with(self, method: str | None) -> None:
+        self.method = method or "predict"
+        self.meaning = None if method is None else "probability" if method == "predict_proba" else "margin"
+        self.decides = method is not None and (hasattr(self.model, "predict") or callable(self.model))
+
+    @property
+    def width(self) -> int | None:
+        return super().width or getattr(self.model, "n_features_in_", None)
+
+    def output(self, rows: Any) -> Any:
+        return getattr(self.model, self.method, self.model)(rows)
+
+    def decide(self, rows: Any, output: np.ndarray | None) -> Any:
+        return getattr(self.model, "predict", self.model)(rows)
+
+
+def with_dtypes(rows: Any, categories: dict[str, Categories]) -> Any:
+    """For a booster, which takes a category only as a Categorical."""
+    cast = {
+        name: as_categorical(each.respelled(rows[name]), each.dtype)
+        for name, each in categories.items()
+        if each.dtype is not None and name in rows and rows[name].dtype != "category"
+    }
+    return rows.assign(**cast) if cast else rows

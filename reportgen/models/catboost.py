@@ -1,0 +1,132 @@
+"""CatBoost: any of its model classes, or their binary or JSON files."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.inputs.answers import Meaning
+from reportgen.inputs.categories import MISSING_WORDS, Categories
+from reportgen.inputs.labels import key, plain
+from reportgen.models import estimators
+from reportgen.models.adapter import Adapter, library
+from reportgen.models.scikit import Estimator
+
+_CLASSIFYING = ("Logloss", "CrossEntropy", "MultiClass", "MultiClassOneVsAll", "Focal")
+_RANKING = ("Pair", "Yeti", "Query", "Stochastic", "Lambda", "Group", "Cox")
+_LOG_LINK = ("Poisson", "Tweedie")
+_UNSEEN = "\0unseen"
+# Each cell is tried in several spellings, so more than these are taken as they are written.
+PROBED_CELLS = 5000
+
+
+def load(path: Path) -> Any:
+    with path.open("rb") as file:
+        kind = "cbm" if file.read(3) == b"CBM" else "json"
+    return library("catboost", f"The model {path}").CatBoost().load_model(str(path), kind)
+
+
+def adapt(model: Any) -> Adapter:
+    return CatBoost(model) if estimators.answering(model) is model else Estimator(model)
+
+
+class CatBoost(Adapter):
+    vouched = True
+
+    def __init__(self, model: Any) -> None:
+        super().__init__(model)
+        loss = str(model.get_all_params().get("loss_function", "")).partition(":")[0]
+        self.names, self.columns = list(model.feature_names_), estimators.column_names(model)
+        self.text_columns = [self.names[place] for place in model.get_text_feature_indices()]
+        self.scale, self.first_only = "RawFormulaVal", loss == "RMSEWithUncertainty"
+        classes = [plain(label) for label in model.classes_]
+        meaning: Meaning | None = None
+        if loss in _CLASSIFYING or estimators.is_a(model, "CatBoostClassifier"):
+            meaning, self.scale = "probability", "Probability"
+            self.classes, self.numbered, self.decides = classes or None, not classes, bool(classes)
+            self.regression = False if classes else None
+            given = dict(model.get_metadata()).get("binclass_probability_threshold")
+            self.thresholds = [float(given)] if given else []
+        elif loss.startswith(_RANKING):
+            meaning = "rank"
+        elif loss.startswith("Python") and not estimators.is_regressor(model):
+            meaning = "margin"
+        elif loss != "RMSE" or estimators.is_regressor(model):
+            self.regression, self.scale = True, "Exponent" if loss in _LOG_LINK else self.scale
+        self.meaning, self.numbered = meaning, self.classes is None
+
+    @property
+    def width(self) -> int:
+        return len(self.names)
+
+    def _predict(self, rows: Any, scale: str) -> np.ndarray:
+        from catboost import CatBoost
+
+        return np.asarray(CatBoost.predict(self.model, rows, prediction_type=scale))
+
+    def output(self, rows: Any) -> np.ndarray:
+        output = self._predict(rows, self.scale)
+        if self.first_only or (self.meaning == "probability" and self.numbered and output.shape[1] == 2):
+            return output[:, 0 if self.first_only else 1]
+        return output
+
+    def decide(self, rows: Any, output: np.ndarray | None) -> np.ndarray:
+        output = self.output(rows) if output is None else output
+        best = output[:, 1] > self.thresholds[0] if self.thresholds else output.argmax(axis=1)
+        return np.asarray(self.model.classes_)[best.astype(int)]
+
+    def categories(self, first_rows: pd.DataFrame) -> dict[str, Categories]:
+        names = self.columns or list(first_rows)
+        if len(names) != self.width:
+            return {}
+        hashed = {
+            names[place]: _Hashed([], model=self.model, place=place)
+            for place in self.model.get_cat_feature_indices()
+        }
+        return hashed | {names[place]: _Hashed([]) for place in self.model.get_text_feature_indices()}
+
+
+@dataclass
+class _Hashed(Categories):
+    """CatBoost keeps only hashes. A spelling was seen in training if it reaches other leaves than nonsense
+    does, and a cell stays as it is written unless only another spelling was."""
+
+    model: Any = None
+    place: int = 0
+
+    def spell(self, cells: list[Any]) -> list[Any]:
+        texts = [cell if isinstance(cell, str) else str(plain(cell)) for cell in cells]
+        if self.model is None or len(texts) > PROBED_CELLS:
+            return texts
+        options = [_spellings(text) for text in texts]
+        seen = self._seen(list({spelling for each in options for spelling in each}))
+        return [next((spelling for spelling in each if spelling in seen), each[0]) for each in options]
+
+    def _seen(self, spellings: list[str]) -> set[str]:
+        from catboost import Pool
+
+        categories, texts = self.model.get_cat_feature_indices(), self.model.get_text_feature_indices()
+        row = [
+            _UNSEEN if place in (*categories, *texts) else 0.0
+            for place in range(len(self.model.feature_names_))
+        ]
+        rows = [[*row[: self.place], spelling, *row[self.place + 1 :]] for spelling in (_UNSEEN, *spellings)]
+        pool = Pool(rows, cat_features=categories, text_features=texts or None)
+        unseen, *reached = self.model.calc_leaf_indexes(pool)
+        return {
+            spelling for spelling, leaves in zip(spellings, reached, strict=True) if (leaves != unseen).any()
+        }
+
+
+def _spellings(text: str) -> list[str]:
+    """As written, and then as other programs read or write the same value. CatBoost hashes True as 1."""
+    bare = text.strip()
+    if not bare or bare in MISSING_WORDS:
+        return [text, "nan", "", "None", "NA", "NaN", "missing", "Missing"]
+    number = key(bare)
+    whole = (
+        [str(int(number)), str(float(number))] if isinstance(number, int | float) and number % 1 == 0 else []
+    )
+    return [text, bare, *whole, bare.capitalize(), bare.lower(), bare.upper(), bare.title(), f" {bare}"]

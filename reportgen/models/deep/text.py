@@ -1,0 +1,119 @@
+"""A transformers text-classification pipeline: its probabilities, and where its attention went."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import torch
+
+from reportgen.inputs import privacy
+from reportgen.models.deep import pipelines
+from reportgen.models.deep.network import Network, with_progress
+
+BATCH = 32
+UNSTATED_LIMIT = 512
+# Tokens, for a model with no limit of its own. Attention over more would not fit in memory.
+LONGEST = 8192
+
+
+class TextClassifier(Network):
+    reads_raw_text = True
+
+    def __init__(self, pipeline: Any) -> None:
+        super().__init__(pipeline.model)
+        pipelines.configure(self, pipeline)
+        config, self.tokenizer = pipeline.model.config, pipeline.tokenizer
+        asked = {name: value for name, value in pipeline._preprocess_params.items() if value is not None}
+        positions = getattr(config, "max_position_embeddings", None) or UNSTATED_LIMIT
+        # RoBERTa keeps two of its positions for itself, and XLNet has no limit, which it writes as -1.
+        positions = positions - 2 * (positions % 8 == 2) if positions > 0 else LONGEST
+        self.limit = min(self.tokenizer.model_max_length, positions)
+        length, padding = asked.pop("max_length", self.limit), asked.pop("padding", False)
+        # As a tokenizer reads them: a length cuts texts, unless it is there for the padding.
+        if asked.pop("truncation", not padding):
+            self.limit = length
+        self.pad_to = length if padding == "max_length" else None
+        self.settings = asked | {"truncation": True, "max_length": self.limit}
+        # A decoder finds a text's end by the pad token, and refuses a batch if it knows of none.
+        self.batch = 1 if getattr(config, "pad_token_id", None) is None else BATCH
+
+    def output(self, rows: list[str]) -> np.ndarray:
+        """Each distinct text once. A batch holds texts of one length, as padding would change some models'
+        outputs from those of the pipeline, which takes texts one by one."""
+        distinct = sorted(set(rows))
+        encoded = self.tokenizer(distinct, **self.settings)
+        if self.pad_to:
+            encoded = self.tokenizer.pad(encoded, padding="max_length", max_length=self.pad_to)
+        by_length = defaultdict(list)
+        for place, ids in enumerate(encoded["input_ids"]):
+            by_length[len(ids)].append(place)
+        batches: list[Sequence[int]] = [
+            places[start : start + self.batch]
+            for places in by_length.values()
+            for start in range(0, len(places), self.batch)
+        ]
+        with self.evaluating():
+            logits = [self._logits(encoded, batch) for batch in with_progress(batches)]
+        done = {distinct[place]: number for number, place in enumerate(chain(*batches))}
+        return self.finished(logits)[[done[text] for text in rows]]
+
+    def _logits(self, encoded: Any, batch: Sequence[int]) -> torch.Tensor:
+        inputs = {name: [values[place] for place in batch] for name, values in encoded.items()}
+        if not inputs["input_ids"][
+            0
+        ]:  # With every word removed, a tokenizer that adds no marks leaves nothing.
+            inputs = dict(self.tokenizer([self.tokenizer.eos_token or " "] * len(batch)))
+        return self.model(
+            **{name: torch.tensor(ids, device=self.device) for name, ids in inputs.items()}
+        ).logits.cpu()
+
+    def truncated(self, texts: list[str]) -> int:
+        # No token is shorter than a byte.
+        long = [text for text in texts if len(text.encode()) > self.limit - 8]
+        tokens = self.tokenizer(long, truncation=True, max_length=self.limit + 1)["input_ids"] if long else []
+        return sum(len(ids) > self.limit for ids in tokens)
+
+    def attention(self, text: str, private: re.Pattern[str]) -> list[tuple[str, float]]:
+        """Abnar and Zuidema's rollout, from the token that the classifier reads, summed over each word's
+        pieces."""
+        if not self.tokenizer.is_fast or not text.strip():
+            return []
+        encoded = self.tokenizer([text], return_tensors="pt", return_offsets_mapping=True, **self.settings)
+        spans, owners = encoded.pop("offset_mapping")[0].tolist(), encoded.word_ids()
+        with self.evaluating(), self._showing_attention():
+            layers = getattr(
+                self.model(**encoded.to(self.device), output_attentions=True), "attentions", None
+            )
+        if not layers or layers[0].shape[-2:] != (len(spans), len(spans)):
+            return []
+        rolled = identity = np.eye(len(spans))
+        for layer in layers:
+            rolled = (layer[0].double().mean(0).cpu().numpy() + identity) / 2 @ rolled
+        reads_last = not np.triu(rolled, 1).any() or getattr(self.model.config, "summary_type", "") == "last"
+        secrets = [match.span() for match in private.finditer(text)]
+
+        words: dict[Any, tuple[int, int, float]] = {}
+        for (start, end), owner, weight in zip(spans, owners, rolled[-1 if reads_last else 0], strict=True):
+            if owner is not None:
+                word = next((secret for secret in secrets if start < secret[1] and secret[0] < end), owner)
+                first, _, total = words.get(word, (start, end, 0.0))
+                words[word] = first, end, total + weight
+        whole = sum(weight for _, _, weight in words.values())
+        return [
+            (privacy.MASK if word in secrets else text[start:end].strip(), float(weight / whole))
+            for word, (start, end, weight) in words.items()
+        ]
+
+    @contextmanager
+    def _showing_attention(self) -> Iterator[None]:
+        """The fast implementations never build the attention matrix."""
+        before = self.model.config._attn_implementation
+        self.model.set_attn_implementation("eager")
+        try:
+            yield
+        finally:
+            self.model.set_attn_implementation(before)

@@ -1,0 +1,41 @@
+"""Finds a model's adapter. Each is imported only when its library's model arrives."""
+
+from importlib import import_module
+from typing import Any
+
+from reportgen.models import estimators
+from reportgen.models.adapter import Adapter, Plain
+
+_BOOSTERS = ("lightgbm", "xgboost", "catboost")
+# The module of `reportgen.models` for each library. Each has `adapt(model)`, and `load(path)` if it has
+# files.
+_MODULES = {
+    **{name: name for name in (*_BOOSTERS, "statsmodels", "keras", "onnx")},
+    "tf_keras": "keras",
+    "onnxruntime": "onnx",
+    "transformers": "deep.route",
+    "torch": "deep.route",
+    "sklearn": "scikit",
+}
+
+
+def module(name: str) -> Any:
+    return import_module(f"reportgen.models.{name}")
+
+
+def is_booster(model: Any) -> bool:
+    return any(name in _BOOSTERS for name in estimators.libraries(model))
+
+
+def adapt(model: Any) -> Adapter:
+    if isinstance(model, Adapter):
+        return model
+    if estimators.is_a(model, "PyFuncModel"):
+        return module("mlflow").adapt(model)
+    # A pipeline that ends in a booster gives that booster's outputs.
+    final = estimators.answering(model)
+    libraries = estimators.libraries(final if is_booster(final) else model)
+    found = next((_MODULES[name] for name in libraries if name in _MODULES), None)
+    if found is None and estimators.inner(model) is not None:
+        found = "scikit"
+    return module(found).adapt(model) if found else Plain(model)
