@@ -41,10 +41,13 @@ def classification(
     )
     if len(names) < len(classes.values) or one_hot or synonyms:
         label_sets.check(classes, truth, predicted, answered, times)
+    # A code's name also stands for it in the options, and in the names of columns.
+    synonyms |= {name: code for code, name in names.items() if name not in synonyms and code not in synonyms}
+    classes = label_sets.with_synonyms(classes, synonyms)
     if answers.scores is not None and answers.classes is None:
         limits.check("columns in y_score", answers.scores.shape[1], limits.CLASSES)
         classes = score_columns.with_scored_classes(classes, answers.scores, numbering)
-    classes = label_sets.with_synonyms(classes, synonyms)
+        classes = label_sets.with_synonyms(classes, synonyms)
     if len(classes.values) == 1:
         classes = positive.completed(classes, options.positive)
     classes = replace(classes, values=ordering.own_order(classes.values, y.dtype) or classes.values)

@@ -105,7 +105,7 @@ def _stays_near(truth: np.ndarray, answer: np.ndarray, times: np.ndarray) -> boo
         return False
     spread = np.cov(truth[wrong], answer[wrong], aweights=times[wrong], ddof=0)
     miss = np.average(abs(truth - answer)[wrong], weights=times[wrong])
-    return bool(miss <= 1.25 or spread[0, 1] > 0.3 * np.sqrt(spread[0, 0] * spread[1, 1]))
+    return bool(miss <= 1.5 or spread[0, 1] > 0.3 * np.sqrt(spread[0, 0] * spread[1, 1]))
 
 
 def _are_counts(truth: np.ndarray, answer: np.ndarray, times: np.ndarray) -> bool:

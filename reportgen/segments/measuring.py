@@ -33,7 +33,7 @@ def segments(
 
 def _measured(conditions: list[Condition], inside: np.ndarray, totals: Totals) -> Segment | None:
     error, rest = (error_level(within(totals, np.flatnonzero(side))).estimate() for side in (inside, ~inside))
-    if error.value is None or rest.value is None or error.value < SMALLEST_RATIO * rest.value:
+    if not error.value or rest.value is None or error.value < SMALLEST_RATIO * rest.value:
         return None
     cells, weight = totals.cells, totals.cells.entries.weight
     levels: list[float | None] = [None, None]
