@@ -27,10 +27,14 @@ PILOT_ROWS = 5_000
 _PREDICTED = "\0predicted"
 
 
+def fits_in_a_sample(rows: pd.DataFrame) -> bool:
+    return len(rows) <= drawing.EVEN_ROWS
+
+
 def opened(data: Any, reading: Reading, cleanup: ExitStack) -> Source | pd.DataFrame:
     """The source, or all of its rows where they are no more than a sample would be."""
     source = sources.open_source(data, reading, cleanup)
-    if len(few := source.head(drawing.EVEN_ROWS + 1)) <= drawing.EVEN_ROWS:
+    if fits_in_a_sample(few := source.head(drawing.EVEN_ROWS + 1)):
         return few
     if reading.options.needs_every_row:
         raise InputError(

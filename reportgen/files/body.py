@@ -16,6 +16,8 @@ _SUMMARY = re.compile(r"(grand )?(total(es)?|suma?|media|promedio|average|mean)\
 _COMMENT = re.compile(r"#|```")
 # The rows above a last row that it is compared with.
 TAIL_ROWS = 500
+# Kept back from each part, in case it is the last.
+HELD_ROWS = 2 * TAIL_ROWS
 
 
 def texts(row: Any) -> list[str]:
@@ -36,9 +38,9 @@ def data_rows(
             if _are_units(texts(held.iloc[0]), [texts(row) for _, row in held.iloc[1:6].iterrows()]):
                 held = held.iloc[1:]
                 skip(1)
-        if len(held) > 4 * TAIL_ROWS:
-            yield held.iloc[: -2 * TAIL_ROWS].reset_index(drop=True)
-            held = held.iloc[-2 * TAIL_ROWS :]
+        if len(held) > 2 * HELD_ROWS:
+            yield held.iloc[:-HELD_ROWS].reset_index(drop=True)
+            held = held.iloc[-HELD_ROWS:]
     assert held is not None
     for _ in range(TAIL_ROWS):
         if len(held) <= 2 or held.shape[1] < 2 or not _is_footer(held.iloc[-TAIL_ROWS:], labels):

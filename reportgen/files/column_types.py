@@ -147,7 +147,7 @@ class ColumnTypes:
                 self.columns[name].marks = ""
         self.mark = self._decimal_mark(separator)
         for name, column in self.columns.items():
-            if not column.marks and column.spellings is not None and name not in self.categories:
+            if not column.marks and column.spellings is not None:
                 self.words[name] = self._words(name, column.spellings)
             # Those who write a decimal comma put the day first.
             if not column.marks and len(column.orders) == 2 and column.ambiguous_date and self.mark != ",":
@@ -189,6 +189,8 @@ class ColumnTypes:
         return "."
 
     def _words(self, name: str, spellings: Counter[Any]) -> dict[Any, Any]:
+        if name in self.categories:
+            return dict(zip(spellings, self.categories[name].spell_column(list(spellings)), strict=True))
         labels = self.reading.labels
         # In a column of labels, NA is a class where the predictions use it too.
         answers = self.columns.get(labels[-1]) if name in labels and len(labels) > 1 else None
@@ -205,14 +207,10 @@ class ColumnTypes:
     @property
     def respells(self) -> bool:
         """Whether converting a typed table would change any cell."""
-        for name, column in self.columns.items():
-            seen = list(column.spellings or ())
-            if name in self.categories:
-                if column.spellings is None or self.categories[name].spell(seen) != seen:
-                    return True
-            elif any(cell != value for cell, value in self.words.get(name, {}).items()):
-                return True
-        return False
+        unlisted = any(name in self.columns and name not in self.words for name in self.categories)
+        return unlisted or any(
+            cell != value for words in self.words.values() for cell, value in words.items()
+        )
 
     @property
     def wanted(self) -> list[str]:
@@ -235,7 +233,7 @@ class ColumnTypes:
                 column, numbers.read(self.mark if self.mark in seen.marks else seen.marks)
             )
         if name in self.categories:
-            return self.categories[name].respelled(column)
+            return self.categories[name].respelled(column, self.words.get(name))
         if seen.marks or (text is None and name not in self.words):
             return column
         if text is not None and seen.orders:

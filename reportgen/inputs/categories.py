@@ -1,6 +1,6 @@
 """The categories that a model was trained on, and how a cell is spelled to be one of them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -58,10 +58,17 @@ class Categories:
 
         return [trained(cell) for cell in cells]
 
-    def respelled(self, column: pd.Series) -> pd.Series:
+    def spell_column(self, cells: list[Any]) -> list[Any]:
+        """The same, where these are all the distinct cells of the column."""
+        return self.spell(cells)
+
+    def respelled(self, column: pd.Series, spelled: Mapping[Any, Any] | None = None) -> pd.Series:
+        """`spelled` has the value of every cell, where that is worked out already."""
         codes, distinct = pd.factorize(column)
-        spelled = recoded(codes, self.spell(distinct.tolist())).set_axis(column.index)
-        return spelled.astype(object) if self.are_text and spelled.isna().all() else spelled
+        cells = distinct.tolist()
+        values = self.spell(cells) if spelled is None else [spelled[cell] for cell in cells]
+        result = recoded(codes, values).set_axis(column.index)
+        return result.astype(object) if self.are_text and result.isna().all() else result
 
 
 def as_categorical(column: pd.Series, dtype: pd.CategoricalDtype) -> pd.Series:

@@ -18,8 +18,6 @@ _CLASSIFYING = ("Logloss", "CrossEntropy", "MultiClass", "MultiClassOneVsAll", "
 _RANKING = ("Pair", "Yeti", "Query", "Stochastic", "Lambda", "Group", "Cox")
 _LOG_LINK = ("Poisson", "Tweedie")
 _UNSEEN = "\0unseen"
-# Each cell is tried in several spellings, so more than these are taken as they are written.
-PROBED_CELLS = 5000
 
 
 def load(path: Path) -> Any:
@@ -97,10 +95,17 @@ class _Hashed(Categories):
     place: int = 0
 
     def spell(self, cells: list[Any]) -> list[Any]:
-        texts = [cell if isinstance(cell, str) else str(plain(cell)) for cell in cells]
-        if self.model is None or len(texts) > PROBED_CELLS:
+        return [cell if isinstance(cell, str) else str(plain(cell)) for cell in cells]
+
+    def spell_column(self, cells: list[Any]) -> list[Any]:
+        texts = self.spell(cells)
+        if self.model is None:
             return texts
-        options = [_spellings(text) for text in texts]
+        # A known value can share its leaves with nonsense, so two codes such as 007 and 7 are never joined.
+        codes = {text for text in texts if len(text) == 1 or not isinstance(key(text), str)}
+        options = [
+            [each for each in _spellings(text) if each not in codes or each == text.strip()] for text in texts
+        ]
         seen = self._seen(list({spelling for each in options for spelling in each}))
         return [next((spelling for spelling in each if spelling in seen), each[0]) for each in options]
 

@@ -291,3 +291,99 @@ def test_resnet_on_a_folder_of_photographs(cli, tmp_path):
     found = reportgen.load("r.json").to_dict()
     assert found["metrics"]["accuracy"]["value"] >= 0.5
     assert [np.shape(case["grad_cam"]) for case in found["explanation"]["cases"]] == [(7, 7)] * 2
+
+
+def tiny_pipeline(tokenizer, architecture, config, **settings):
+    torch.manual_seed(0)
+    sizes = {"vocab_size": len(tokenizer), "initializer_range": 0.5}
+    sizes |= {
+        "Bert": {
+            "hidden_size": 16,
+            "num_hidden_layers": 1,
+            "num_attention_heads": 2,
+            "intermediate_size": 16,
+        },
+        "GPT2": {"n_embd": 16, "n_layer": 1, "n_head": 2, "bos_token_id": 2, "eos_token_id": 3},
+        "XLNet": {"d_model": 16, "n_layer": 1, "n_head": 2, "d_inner": 16},
+    }[architecture]
+    config = getattr(transformers, f"{architecture}Config")(**sizes, **config)
+    model = getattr(transformers, f"{architecture}ForSequenceClassification")(config).eval()
+    return transformers.pipeline("text-classification", model=model, tokenizer=tokenizer, **settings)
+
+
+@pytest.mark.parametrize(
+    ("architecture", "config", "side", "settings"),
+    [
+        ("Bert", {}, "left", {}),
+        ("GPT2", {"pad_token_id": 0}, "left", {}),
+        ("GPT2", {}, "right", {}),
+        ("XLNet", {}, "left", {}),
+        ("Bert", {}, "right", {"max_length": 4, "truncation": True}),
+        ("Bert", {}, "left", {"max_length": 7, "padding": "max_length"}),
+        ("Bert", {}, "right", {"function_to_apply": "sigmoid"}),
+        ("Bert", {"num_labels": 1}, "right", {}),
+        ("Bert", {"problem_type": "multi_label_classification"}, "right", {}),
+        ("Bert", {"num_labels": 1, "problem_type": "regression"}, "right", {}),
+    ],
+)
+def test_a_pipeline_gives_its_own_outputs(tiny_bert, architecture, config, side, settings):
+    tokenizer = copy.deepcopy(tiny_bert.tokenizer)
+    tokenizer.padding_side = side
+    pipeline = tiny_pipeline(tokenizer, architecture, config, **settings)
+    rng = np.random.default_rng(0)
+    texts = [" ".join(rng.choice(["good", "film", "!", "cafe"], rng.integers(1, 9))) for _ in range(40)]
+    own = [max(labels, key=lambda each: each["label"])["score"] for labels in pipeline(texts, top_k=None)]
+    regression = config.get("problem_type") == "regression"
+    report = reportgen.evaluate(pipeline, texts, rng.random(40) if regression else np.arange(40) % 2)
+    found = report.errors().sort_index()["y_pred" if regression else "y_score"]
+    assert found.tolist() == pytest.approx(own, abs=1e-5)
+    assert report.to_dict()["explanation"]["cases"]
+
+
+def test_a_pipeline_reads_a_large_file(tiny_bert, tmp_path, monkeypatch):
+    (tmp_path / "t.csv").write_text(
+        "review,label\n" + "good film,bueno\nunbelievable film !,0\ncafe,neutro\n" * 20
+    )
+    expected = reportgen.evaluate(tiny_bert, tmp_path / "t.csv", "label").to_dict()
+    monkeypatch.setattr("reportgen.files.datasets.TEXT_BYTES", 0)
+    monkeypatch.setattr("reportgen.engines.route.fits_in_a_sample", lambda rows: False)
+    found = reportgen.evaluate(tiny_bert, tmp_path / "t.csv", "label").to_dict()
+    assert found["confusion"] == expected["confusion"] and "scale" in found["provenance"]
+
+
+class Squeezed(nn.Module):
+    def __init__(self, body):
+        super().__init__()
+        self.body = body
+
+    def forward(self, batch):
+        return self.body(batch).squeeze()
+
+
+@pytest.mark.parametrize("outputs", [1, 2])
+def test_a_squeezed_head_on_a_batch_of_one(outputs):
+    from sklearn.metrics import roc_auc_score
+
+    torch.manual_seed(0)
+    model = Squeezed(nn.Sequential(nn.Conv2d(1, outputs, 3), nn.AdaptiveAvgPool2d(1)))
+    X, y, _ = shapes(257, 0, kinds=2)
+    own = model(X).detach()
+    report = reportgen.evaluate(model, X, y)
+    assert values(report)["roc_auc"] == pytest.approx(
+        roc_auc_score(y, own if outputs == 1 else own.diff()), abs=1e-3
+    )
+    assert report.to_dict()["explanation"]["method"] == "grad_cam"
+
+
+def test_whole_numbers_reach_an_embedding_and_a_linear_layer():
+    from sklearn.metrics import log_loss
+
+    torch.manual_seed(0)
+    tokens, y = torch.randint(20, (80, 5)), np.arange(80) % 2
+    for model, given in (
+        (nn.Sequential(nn.Embedding(20, 3), nn.Flatten(), nn.Linear(15, 2)), tokens),
+        (nn.Sequential(nn.EmbeddingBag(20, 3), nn.Linear(3, 2)), tokens),
+        (nn.Linear(5, 2), tokens.float()),
+    ):
+        expected = log_loss(y, model(given).detach().double().softmax(1))
+        assert values(reportgen.evaluate(model, tokens, y))["log_loss"] == pytest.approx(expected)
