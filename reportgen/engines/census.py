@@ -14,7 +14,7 @@ from reportgen import limits
 from reportgen.engines.sources import Source
 from reportgen.errors import InputError
 from reportgen.inputs import predictions
-from reportgen.inputs.answers import Answers
+from reportgen.inputs.answers import Answers, Examples
 from reportgen.inputs.labels import Coded, plain
 from reportgen.inputs.sample import Sample
 from reportgen.inputs.scores import SUM_TOLERANCE
@@ -142,7 +142,7 @@ def _check_row_id(source: Source, truth: str, name: str) -> None:
     predictions.check_row_id(found["key"].repeat(found["len"].clip(upper=2)))
 
 
-def _examples(source: Source, roles: Roles, cells: pd.DataFrame) -> Answers:
+def _examples(source: Source, roles: Roles, cells: pd.DataFrame) -> Examples:
     even = EXAMPLES / cells["rows"].sum()
     columns, rate = (
         {f"score{place}": number(source, name) for place, name in enumerate(roles.scores)},
@@ -155,8 +155,8 @@ def _examples(source: Source, roles: Roles, cells: pd.DataFrame) -> Answers:
         )
         rate = lookup(columns["predicted"], rows.index, np.maximum(even, EXAMPLES_PER_CLASS / rows), 0.0)
     drawn = source.frame.filter(~is_missing(source, roles.truth) & (nw.col("chance") < rate))
-    found = source.collect(drawn.select(**columns))
-    return Answers(found.get("predicted"), found.filter(like="score"))
+    found = source.collect(drawn.select(truth=source.column(roles.truth), **columns))
+    return Examples(found["truth"], found.get("predicted"), found.filter(like="score").to_numpy())
 
 
 def _sides(source: Source, roles: Roles, answers: Answers, options: Options) -> dict[str, nw.Expr]:

@@ -119,9 +119,7 @@ def order(raw: np.ndarray, predicted: np.ndarray, usual: list[int], classes: int
     return Order(best, hits / rows, usual_hits / rows, differs, unrelated)
 
 
-def beats_chance(truth: np.ndarray, predicted: np.ndarray, times: np.ndarray | None) -> bool:
-    classes = max(truth.max(), predicted.max()) + 1
-    real, said = (np.bincount(each, times, classes) for each in (truth, predicted))
-    chance = real @ said / real.sum() ** 2
-    error = math.sqrt(chance * (1 - chance) / real.sum())
-    return bool(np.average(truth == predicted, weights=times) - chance > SURE * error)
+def beats_chance(truth: np.ndarray, predicted: np.ndarray) -> bool:
+    rows, classes = len(truth), max(truth.max(), predicted.max()) + 1
+    chance = np.bincount(truth, minlength=classes) @ np.bincount(predicted, minlength=classes) / rows**2
+    return bool(np.mean(truth == predicted) - chance > SURE * math.sqrt(chance * (1 - chance) / rows))

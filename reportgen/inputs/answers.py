@@ -1,8 +1,9 @@
 """What a model answered, with all that is known of what its answers mean."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from reportgen.results.base import Label
@@ -10,6 +11,12 @@ from reportgen.results.base import Label
 Meaning = Literal["probability", "logit", "margin", "rank", "anomaly"]
 """Of scores. A logit becomes a probability through the sigmoid or the softmax. A margin is positive from 0
 and has no such link. A rank only orders the rows. An anomaly score is an outlier detector's margin."""
+
+
+class Examples(NamedTuple):
+    truth: pd.Series
+    predicted: pd.Series | None
+    scores: np.ndarray
 
 
 @dataclass
@@ -31,6 +38,6 @@ class Answers:
     thresholds: list[float] = field(default_factory=list)
     unusable_scores: str | None = None
     """Why scores that the model does give are left out."""
-    examples: "Answers | None" = None
+    examples: Examples | None = None
     span: tuple[float, float] | None = None
     """Single rows, and the least and greatest score, where the rows above are an engine's averages."""

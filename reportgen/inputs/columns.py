@@ -8,6 +8,8 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from reportgen import limits
 from reportgen.inputs import privacy
@@ -85,15 +87,23 @@ class Features:
 def as_floats(column: pd.Series, kind: ColumnKind) -> np.ndarray:
     """A number or date column, with NaN for what is missing. Dates become seconds."""
     if kind == "date":
-        moments = pd.to_datetime(column, errors="coerce", format="ISO8601", utc=column.dtype.kind != "M")
-        # In microseconds, since nanoseconds end before an open-ended date such as 9999-12-31.
-        column = moments.dt.tz_localize(None).dt.as_unit("us") - pd.Timestamp(0).as_unit("us")
+        return _seconds(column)
     if column.dtype.kind == "m":
         column = column.dt.total_seconds()
     elif column.dtype.kind not in "fiub":
         column = pd.to_numeric(column.astype(object), errors="coerce")
     values = column.to_numpy(dtype=float, na_value=np.nan)
     return np.where(np.isfinite(values), values, np.nan)
+
+
+def _seconds(dates: pd.Series) -> np.ndarray:
+    moments = pd.to_datetime(dates, errors="coerce", format="ISO8601", utc=dates.dtype.kind != "M")
+    moments = moments.dt.tz_localize(None).to_numpy("datetime64[us]", copy=True)
+    # Before pandas 3, its dates end in 2262, short of an open end such as 9999-12-31.
+    if (far := np.isnat(moments) & dates.notna().to_numpy()).any():
+        days = pa.array([str(date)[:10] for date in dates[far]])
+        moments[far] = pc.strptime(days, "%Y-%m-%d", "s", error_is_null=True).to_numpy(zero_copy_only=False)
+    return (moments - np.datetime64(0, "s")) / np.timedelta64(1, "s")
 
 
 def kind_of(name: str, column: pd.Series) -> ColumnKind:

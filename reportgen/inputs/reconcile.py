@@ -10,7 +10,7 @@ from msgspec import structs
 
 from reportgen import limits
 from reportgen.errors import InputError, listed
-from reportgen.inputs import agreement, label_sets, ordering, positive, score_columns, scores
+from reportgen.inputs import label_sets, ordering, positive, score_columns, scores
 from reportgen.inputs.answers import Answers
 from reportgen.inputs.arrays import as_finite, require_all
 from reportgen.inputs.labels import Classes, Coded, given_names, key
@@ -99,13 +99,6 @@ def _bridge(
     return {}, []
 
 
-def _numbers(table: pd.DataFrame | None, position: np.ndarray) -> np.ndarray:
-    assert table is not None
-    if table.shape[1] == 0:
-        raise InputError("y_score has no columns.")
-    return np.column_stack([as_finite("The score", column, position) for _, column in table.items()])
-
-
 def _scored(
     sample: Sample,
     classes: Classes,
@@ -114,13 +107,19 @@ def _scored(
     numbering: list[Label],
     times: np.ndarray | None,
 ) -> Sample:
-    raw, predicted = _numbers(answers.scores, sample.position), sample.predicted
-    evidence = raw, predicted
+    assert answers.scores is not None
+    if answers.scores.shape[1] == 0:
+        raise InputError("y_score has no columns.")
+    raw = np.column_stack(
+        [as_finite("The score", each, sample.position) for _, each in answers.scores.items()]
+    )
+    predicted = sample.predicted
+    evidence = raw, sample.truth, predicted
     if (examples := answers.examples) is not None and examples.predicted is not None:
-        evidence = (
-            _numbers(examples.scores, np.arange(len(examples.predicted))),
-            classes.encode(Coded.of("the predictions", examples.predicted)),
+        truth, said = (
+            classes.encode(Coded.of("the labels", each)) for each in (examples.truth, examples.predicted)
         )
+        evidence = examples.scores, truth, said
     found = score_columns.Question(
         classes,
         answers,
@@ -128,7 +127,6 @@ def _scored(
         [classes.code(name) for name in numbering if classes.find(name) is not None],
         positive_given=options.positive is not None,
         rows=np.bincount(sample.truth, times, len(classes.values)),
-        skilled=predicted is not None and agreement.beats_chance(sample.truth, predicted, times),
     ).answer()
     sample = replace(sample, labels=replace(classes, names=found.names), score_reading=found.reading)
     if not found.columns:

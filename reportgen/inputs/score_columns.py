@@ -59,14 +59,14 @@ class Question:
     classes: Classes
     answers: Answers
     raw: np.ndarray
+    truth: np.ndarray
+    """Only ever a ground for refusing: good predictions beside scores that fit neither are of other rows."""
     predicted: np.ndarray | None
     numbering: list[int]
     """The classes in the order of their codes, where the user gave one."""
     positive_given: bool
     rows: np.ndarray
     """Of each class in the truth."""
-    skilled: bool
-    """Whether the predictions beat chance, so that scores which ignore them are another model's or row's."""
 
     @property
     def headers(self) -> list[object]:
@@ -197,7 +197,8 @@ class Question:
         if one_answer and (claim.stated or not lone):
             return self._accepted(claim)
         shown = agreement.direction(score, self.predicted, claimed, may_be_confidence=lone)
-        if shown.unrelated and self.skilled:
+        skilled = shown.unrelated and agreement.beats_chance(self.truth, self.predicted)
+        if skilled and agreement.direction(score, self.truth, None, may_be_confidence=False).unrelated:
             raise InputError(
                 f"The scores have nothing to do with the predictions: {self._typical()}. {_ALIGN}"
             )
@@ -234,7 +235,8 @@ class Question:
         shown = agreement.order(
             self.raw, self.predicted, claim.columns or self.classes.in_sorted_order, count
         )
-        if shown.unrelated and self.skilled:
+        skilled = shown.unrelated and agreement.beats_chance(self.truth, self.predicted)
+        if skilled and agreement.order(self.raw, self.truth, shown.columns, count).unrelated:
             raise InputError(
                 f"The scores have nothing to do with the predictions: in any order of their columns, the "
                 f"predicted class scores highest in at most {shown.share:.0%} of the rows. {_ALIGN}"

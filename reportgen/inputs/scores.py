@@ -80,7 +80,7 @@ def _look_like_logits(raw: np.ndarray, span: np.ndarray, answers: Answers) -> bo
         return True
     if raw.shape[1] == 2:
         return bool(span[0] < 0)
-    rows = raw if answers.examples is None else np.asarray(answers.examples.scores)
+    rows = raw if answers.examples is None else answers.examples.scores
     return bool(
         raw.shape[1] > 2 and span[1] <= OVERSHOOT and _add_up_to_one(np.exp(rows))
     )  # Log probabilities.

@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -71,9 +73,7 @@ LABELS = st.one_of(
 CELLS = st.one_of(LABELS, st.none(), st.floats(), st.text(max_size=4), st.dates())
 
 
-@settings(max_examples=120)
-@given(st.data())
-def test_any_input_ends_in_a_report_or_an_input_error(data):
+def report_or_input_error(data):
     rows = data.draw(st.integers(0, 8))
 
     def column(cells, alphabet=3):
@@ -100,9 +100,22 @@ def test_any_input_ends_in_a_report_or_an_input_error(data):
     try:
         report = evaluate_predictions(truth, predicted, score, {"x": column(CELLS)}, **options)
     except InputError:
-        return
+        return False
     assert report.to_dict()["rows"] + report.to_dict().get("rows_without_truth", 0) == rows
     assert "<html" in page(report)
+    return True
+
+
+def test_any_input_ends_in_a_report_or_an_input_error():
+    reported = []
+
+    @settings(max_examples=200)
+    @given(st.data())
+    def draw(data):
+        reported.append(report_or_input_error(data))
+
+    draw()
+    assert sum(reported) >= 20
 
 
 @given(
@@ -121,40 +134,55 @@ def test_any_labels_give_the_right_accuracy(names, seed):
     )
 
 
-@settings(max_examples=150)
-@given(
-    st.lists(
-        st.sampled_from(
-            [
-                "recall",
-                "mae",
-                "f1",
-                "[1]",
-                "[",
-                ">=",
-                "<",
-                "=",
-                "0.5",
-                ",",
-                "1e999",
-                "%",
-                " ",
-                "nan",
-                "-",
-                "9",
-                "٣",
-            ]
-        ),
-        max_size=6,
-    )
+PIECES = st.sampled_from(
+    ["recall", "mae", "[1]", "[", ">=", "<", "=", "0.5", ",", "1e999", "%", " ", "nan", "-", "9"]
 )
-def test_any_requirement_is_read_or_refused(parts):
-    try:
-        report = evaluate_predictions([0, 1, 1], [0, 1, 0], require="".join(parts))
-    except InputError:
-        return
-    assert 0 <= report.to_dict()["decision"]["requirements"][0]["requirement"]["threshold"] <= 1
+
+
+@given(
+    st.sampled_from(
+        [
+            ("recall", "recall"),
+            ("F1", "f1"),
+            ("sensibilidad", "recall"),
+            ("recall[0]", "recall"),
+            ("AUC", "roc_auc"),
+        ]
+    ),
+    st.sampled_from([(">=", ">="), ("≥", ">="), (">", ">")]),
+    st.integers(0, 1000),
+    st.sampled_from(
+        [lambda n: f"{n / 1000}", lambda n: f"{n / 1000}".replace(".", ","), lambda n: f"{n / 10} %"]
+    ),
+    st.sampled_from(["", " ", "  "]),
+)
+def test_a_requirement_is_read_however_it_is_written(metric, op, thousandths, written, space):
+    text = space.join(["", metric[0], op[0], written(thousandths), ""])
+    report = evaluate_predictions([0, 1, 1], y_score=[0.1, 0.9, 0.2], require=text)
+    found = report.to_dict()["decision"]["requirements"][0]["requirement"]
+    assert (found["metric"], found["op"], found["threshold"]) == (
+        metric[1],
+        op[1],
+        pytest.approx(thousandths / 1000),
+    )
     assert conclusions(report)
+
+
+def test_a_mangled_requirement_is_read_or_refused():
+    read = []
+
+    @settings(max_examples=150)
+    @given(st.integers(0, 3), st.lists(PIECES, max_size=2))
+    def mangle(place, pieces):
+        parts = ["recall", ">=", "0.5"]
+        with suppress(InputError):
+            report = evaluate_predictions(
+                [0, 1, 1], [0, 1, 0], require="".join([*parts[:place], *pieces, *parts[place:]])
+            )
+            read.append(report.to_dict()["decision"]["requirements"][0]["requirement"]["threshold"])
+
+    mangle()
+    assert 5 < len(read) < 145 and all(0 <= threshold <= 1 for threshold in read)
 
 
 def test_a_model_fitted_on_an_array_gets_an_array():
