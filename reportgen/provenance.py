@@ -23,7 +23,7 @@ from reportgen.models.connected import Model
 from reportgen.results.report import ModelInfo, Provenance, Scale
 
 DIGITS = 16
-_DISTRIBUTIONS = {"sklearn": "scikit-learn"}
+_DISTRIBUTIONS = {"sklearn": "scikit-learn", "mlflow": "mlflow-skinny"}
 
 
 def today() -> str:
@@ -109,6 +109,7 @@ def _versions(modules: list[str]) -> dict[str, str]:
 
 def _describe(model: Model) -> ModelInfo:
     names = [getattr(layer, "__name__", type(layer).__name__) for layer in estimators.layers(model.estimator)]
+    names = [model.adapter.title] if model.adapter.title else names
     parameters = estimators.parameters(model.estimator)
     shown = {
         name: str(value)

@@ -69,7 +69,7 @@ def _texts(path: Path, encoding: str | None) -> Iterator[str]:
     first = next(blocks, "").removeprefix("\ufeff")
     if "\0" in first[:1000]:
         raise InputError(
-            f"{path} is not text, or is UTF-16 with no byte-order mark. Name it with "
+            f"{path} holds NUL bytes, so it is not text or is UTF-16 with no byte-order mark. Name that with "
             'encoding="utf-16-le" (--encoding).'
         )
     return chain([first], blocks)

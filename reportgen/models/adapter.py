@@ -41,6 +41,8 @@ def library(name: str, needed_by: str) -> ModuleType:
 
 
 class Adapter:
+    title: str | None = None
+    """What to call it, where the name of its class would say little."""
     meaning: Meaning | None = None
     """Of `output`. With None it may be labels, quantities or scores, and the truth has to tell."""
     regression: bool | None = None

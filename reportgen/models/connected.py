@@ -124,7 +124,14 @@ class Model:
 
 def _suspects(data: Any) -> str:
     """Models rarely say which column they choked on."""
-    gaps = [name for name in data if data[name].isna().any()] if isinstance(data, pd.DataFrame) else []
+    if not isinstance(data, pd.DataFrame):
+        return ""
+    for name, column in data.items():
+        cells = column.dropna().astype(str) if column.dtype.kind in "OU" else pd.Series()
+        odd = cells[pd.to_numeric(cells, errors="coerce").isna()]
+        if 0 < len(odd) < len(cells) / 10:
+            return f" The column {name!r} holds {odd.iloc[0][:40]!r} among its numbers."
+    gaps = [name for name in data if data[name].isna().any()]
     return f" There are missing values in {listed(gaps)}." if gaps else ""
 
 

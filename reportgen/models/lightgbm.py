@@ -64,6 +64,7 @@ class Booster(Adapter):
         self.booster, self.header = booster, _header(booster)
         self.meaning = _MEANINGS.get(objective := _objective(self.header))
         self.columns = estimators.column_names(booster)
+        self.title = "LightGBM" if model is booster else None
         self._known: dict[str, Categories] | None = None
         if estimators.is_a(model, "LGBMClassifier"):
             self.regression, self.classes = False, [plain(label) for label in model.classes_]

@@ -26,6 +26,8 @@ def _session(source: str | bytes, name: str) -> Any:
 
 
 class Session(Adapter):
+    title = "ONNX"
+
     def __init__(self, model: Any) -> None:
         is_graph = hasattr(model, "SerializeToString")
         super().__init__(_session(model.SerializeToString(), "An ONNX model") if is_graph else model)

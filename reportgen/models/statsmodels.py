@@ -34,6 +34,7 @@ class Results(Adapter):
                 "that gives it, such as lambda X: results.predict(X[columns], exposure=X['years'])."
             )
         self.formula, self.frame = getattr(fitted, "formula", None), getattr(fitted.data, "frame", None)
+        self.title = f"statsmodels {type(fitted).__name__}"
         self.design = list(fitted.data.xnames)
         self.constant = next((name for name in self.design if name in _CONSTANTS), None)
         if self.formula is None and hasattr(fitted.data.orig_exog, "columns"):

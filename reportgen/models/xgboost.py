@@ -36,6 +36,7 @@ def _learner(booster: Any) -> dict[str, Any]:
 
 
 class Booster(Adapter):
+    title = "XGBoost"
     numbered = vouched = True
 
     def __init__(self, model: Any) -> None:

@@ -102,7 +102,7 @@ def _required(voice: Voice, detail: int) -> str:
         sentences.append(highlights.useless(voice) or "")
     elif decision.chance.status != "met":
         sentences.append(t(f"verdict.why.chance_{decision.chance.status}"))
-    return " ".join(sentences)
+    return " ".join(filter(None, sentences))
 
 
 def _where(voice: Voice, detail: int) -> str:

@@ -133,7 +133,7 @@ def verdict_text(voice: Voice) -> str:
         sentences.append(t(f"verdict.why.reversed.{results.reversed}"))
     if results.stacked_by is not None:
         sentences.append(t("verdict.why.stacked", column=voice.column(results.stacked_by)))
-    return " ".join(sentences)
+    return " ".join(filter(None, sentences))
 
 
 def _why(voice: Voice) -> str:
@@ -158,7 +158,7 @@ def _why(voice: Voice) -> str:
     sentences = []
     if missed := named("missed", "missed_within_interval"):
         sentences.append(t("verdict.why.missed", **missed))
-    if decision.chance.missed:
+    if decision.chance.missed and not voice.results.reversed:
         sentences.append(
             t("verdict.why.mean" if voice.results.task == "regression" else "verdict.why.chance")
         )

@@ -28,7 +28,7 @@ def top_three(voice: Voice) -> list[str]:
 def useless(voice: Voice) -> str | None:
     results, t = voice.results, voice.t
     chance = results.decision.chance
-    if not chance.missed or chance.estimate.value is None:
+    if not chance.missed or chance.estimate.value is None or results.reversed:
         return None
     if results.task == "regression":
         return t(
