@@ -22,6 +22,7 @@ from reportgen.files.tables import Table
 MEMORY_LIMIT = "1GB"
 # DuckDB's own columns, which one of the user's would hide.
 _RESERVED = ("file_row_number", "file_index")
+_QUICK: dict[str, Any] = {"compression": "none", "use_dictionary": False, "write_statistics": False}
 Scan = tuple[Any, list[str], Callable[[pd.DataFrame], pd.DataFrame]]
 """A relation of c0, c1... and `position`; the names of those columns; and what restores their dtypes."""
 
@@ -89,7 +90,7 @@ def _converted(table: Table, cleanup: ExitStack) -> Scan:
             ) from error
         files.append(folder / f"{len(files):08}.parquet")
         writer.write_table(
-            pa.table(arrays | {"none": pa.nulls(len(part), pa.float64())}), files[-1], compression="none"
+            pa.table(arrays | {"none": pa.nulls(len(part), pa.float64())}), files[-1], **_QUICK
         )
         stored |= dict.fromkeys([*arrays, "none"])
     places = [list(stored).index(f"c{k}" if f"c{k}" in stored else "none") for k in range(len(names))]

@@ -35,6 +35,10 @@ def blanked(text: pa.ChunkedArray, words: Iterable[str]) -> pa.ChunkedArray:
     return pc.if_else(pc.is_in(text, pa.array(["", *words], text.type)), None, text)
 
 
+def present(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    return blanked(pc.utf8_trim_whitespace(text), MISSING_WORDS)
+
+
 @dataclass
 class Numbers:
     """Cells that are numbers, with each decimal mark that could be meant."""
@@ -44,12 +48,13 @@ class Numbers:
     ready: pd.Series | None = None
 
     @classmethod
-    def of(cls, raw: pa.ChunkedArray) -> "Numbers | None":
-        """None for cells that are not all numbers, or that hold codes such as 007."""
+    def of(cls, raw: pa.ChunkedArray, *, checked: bool = False) -> "Numbers | None":
+        """None for cells that are not all numbers, or that hold codes such as 007. `checked` ones are
+        neither."""
         if len(raw) > GLANCE:
             if (glance := cls.of(raw[:GLANCE])) is None:
                 return None
-            if (plain := glance._and_the_rest(raw)) is not None:
+            if (plain := glance._and_the_rest(raw, checked)) is not None:
                 return plain
         text = blanked(pc.utf8_trim_whitespace(raw), _NO_NUMBER)
         if _any(wide := pc.match_substring_regex(text, _FULL_WIDTH)):
@@ -61,7 +66,7 @@ class Numbers:
         marks = "".join(mark for mark, form in _FORMS.items() if every(pc.match_substring_regex(text, form)))
         return cls(text, marks) if marks else None
 
-    def _and_the_rest(self, raw: pa.ChunkedArray) -> "Numbers | None":
+    def _and_the_rest(self, raw: pa.ChunkedArray, checked: bool) -> "Numbers | None":
         """The quick way for a long column that a program wrote, whose first cells these are. It gives up on
         any cell that Arrow would read otherwise than the slow way does."""
         if "." not in self.marks or self.ambiguous():
@@ -71,6 +76,8 @@ class Numbers:
             numbers = text.cast(pa.float64() if self.marks == "." else pa.int64())
         except pa.ArrowInvalid:
             return None
+        if checked:
+            return Numbers(self.text, self.marks, numbers.to_pandas())
         padded = pc.and_not(pc.starts_with(text, "0"), pc.starts_with(text, "0."))
         if _any(pc.and_(padded, pc.greater(pc.binary_length(text), 1))):
             return None

@@ -19,6 +19,7 @@ import pyarrow.compute as pc
 from reportgen.errors import InputError
 from reportgen.files import cells, dates, parquet
 from reportgen.files.cells import Numbers
+from reportgen.files.dates import Dates
 from reportgen.files.reading import Reading
 from reportgen.inputs import label_sets, task
 from reportgen.inputs.categories import MISSING_WORDS, Categories, as_categorical, recoded
@@ -47,10 +48,11 @@ class Column:
     """Whether it turned out to be text after some of its cells had been taken for numbers."""
     parts: int = 0
     only_numbers: Numbers | None = None
+    only_dates: Dates | None = None
     """Those of its one part, which spares parsing them twice."""
 
     def see(self, column: pd.Series, text: pa.ChunkedArray | None) -> None:
-        self.parts, self.only_numbers = self.parts + 1, None
+        self.parts, self.only_numbers, self.only_dates = self.parts + 1, None, None
         if text is not None and self.marks:
             numbers = Numbers.of(text)
             self.marks = "".join(mark for mark in self.marks if numbers and mark in numbers.marks)
@@ -72,17 +74,10 @@ class Column:
             self.spellings = None
 
     def _see_dates(self, text: pa.ChunkedArray) -> None:
-        found = dates.readings(_present(text[: cells.GLANCE]))
-        if found:
-            found = dates.readings(text := _present(pa.chunked_array([text.unique()])))
-        self.orders = tuple(order for order in self.orders if order in found)
-        if len(self.orders) == 2 and not self.ambiguous_date:
-            apart = np.flatnonzero(found["dmy"].astype(int) != found["mdy"].astype(int))
-            self.ambiguous_date = str(text[apart[0]]) if len(apart) else None
-
-
-def _present(text: pa.ChunkedArray) -> pa.ChunkedArray:
-    return cells.blanked(pc.utf8_trim_whitespace(text), MISSING_WORDS)
+        found = Dates.of(text)
+        self.orders = tuple(order for order in self.orders if order in found.moments)
+        self.ambiguous_date = self.ambiguous_date or found.ambiguous()
+        self.only_dates = found if self.parts == 1 else None
 
 
 @dataclass
@@ -227,7 +222,7 @@ class ColumnTypes:
             return column
         text = self._as_text(column) if seen.marks or name not in self.words or seen.orders else None
         if seen.marks and text is not None:
-            numbers = seen.only_numbers or Numbers.of(text)
+            numbers = seen.only_numbers or Numbers.of(text, checked=True)
             assert numbers is not None
             column = _with_typed_cells(
                 column, numbers.read(self.mark if self.mark in seen.marks else seen.marks)
@@ -237,9 +232,7 @@ class ColumnTypes:
         if seen.marks or (text is None and name not in self.words):
             return column
         if text is not None and seen.orders:
-            coded = text.combine_chunks().dictionary_encode()
-            moments = dates.readings(_present(pa.chunked_array([coded.dictionary])))[seen.orders[0]]
-            return _as_pandas(dates.as_iso(moments).take(coded.indices))
+            return _as_pandas((seen.only_dates or Dates.of(text)).read(seen.orders[0]))
         if name in self.words:
             codes, distinct = pd.factorize(column)
             return recoded(codes, [self.words[name][cell] for cell in distinct.tolist()])
@@ -248,7 +241,7 @@ class ColumnTypes:
             text = pa.chunked_array(
                 [[None if pd.isna(cell) else str(plain(cell) or "") for cell in column]], pa.string()
             )
-        present = _present(text)
+        present = cells.present(text)
         return _as_pandas(
             pc.if_else(present.is_valid(), text, None) if self.reading.reaches_the_model(name) else present
         )

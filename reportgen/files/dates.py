@@ -1,12 +1,16 @@
 """Reads dates out of text: day first, month first or year first, with the month as a number or a name."""
 
+from contextlib import suppress
+from dataclasses import dataclass
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reportgen.files.cells import GLANCE
+from reportgen.files.cells import GLANCE, every, present
 
 ORDERS = ("dmy", "mdy")
+_ISO = r"^[1-9]\d{3}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d)?)?$"
 _MARK = r"[/. -]| de "
 _DATE = (
     rf"^(?P<first>\d{{1,4}})(?P<mark>{_MARK})(?:(?P<second>\d{{1,2}})|(?P<month>\pL{{3}})\pL{{0,7}})\.?"
@@ -18,12 +22,36 @@ _ENGLISH = "jan feb mar apr may jun jul aug sep oct nov dec"
 _MONTHS = pa.array(f"{_SPANISH} {_ENGLISH}".split())
 
 
-def readings(text: pa.ChunkedArray) -> dict[str, np.ndarray]:
-    """The moments, for each order in which every cell is a date. A null cell gives NaT."""
-    present = text.is_valid().to_numpy()
-    cells = text.drop_null()
-    if len(cells) > GLANCE and not readings(cells[:GLANCE]):
-        return {}
+@dataclass
+class Dates:
+    coded: pa.DictionaryArray
+    moments: dict[str, np.ndarray]
+    """Of each distinct cell, for each order in which all of them are dates."""
+
+    @classmethod
+    def of(cls, raw: pa.ChunkedArray) -> "Dates":
+        if len(raw) > GLANCE and not (glance := cls.of(raw[:GLANCE])).moments:
+            return glance
+        coded = present(raw).combine_chunks().dictionary_encode()
+        return cls(coded, _readings(pa.chunked_array([coded.dictionary])))
+
+    def ambiguous(self) -> str | None:
+        """A cell that the two orders would read as different dates."""
+        if len(self.moments) < 2:
+            return None
+        apart = np.flatnonzero(self.moments["dmy"] != self.moments["mdy"])
+        return str(self.coded.dictionary[apart[0]]) if len(apart) else None
+
+    def read(self, order: str) -> pa.Array:
+        """As ISO dates."""
+        texts = pc.replace_substring(pa.array(self.moments[order]).cast(pa.string()), " 00:00:00", "")
+        return texts.take(self.coded.indices)
+
+
+def _readings(cells: pa.ChunkedArray) -> dict[str, np.ndarray]:
+    if every(pc.match_substring_regex(cells, _ISO)):
+        with suppress(pa.ArrowInvalid):  # Arrow's own parser is ten times faster.
+            return dict.fromkeys(ORDERS, cells.cast(pa.timestamp("s")).to_numpy())
     found = pc.extract_regex(
         pc.replace_substring_regex(cells, r"^(\pL{3,10})\.? (\d{1,2}),? ", r"\2 \1 "), _DATE
     )
@@ -69,10 +97,5 @@ def readings(text: pa.ChunkedArray) -> dict[str, np.ndarray]:
         months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
         days = months.astype("datetime64[D]") + (day - 1).astype("timedelta64[D]")
         if ((year > 0) & (month >= 1) & (month <= 12) & (days.astype("datetime64[M]") == months)).all():
-            result[order] = np.full(len(text), "NaT", "datetime64[s]")
-            result[order][present] = days + (3600 * hour + 60 * minute + tick).astype("timedelta64[s]")
+            result[order] = days + (3600 * hour + 60 * minute + tick).astype("timedelta64[s]")
     return result
-
-
-def as_iso(moments: np.ndarray) -> pa.Array:
-    return pc.replace_substring(pa.array(moments, from_pandas=True).cast(pa.string()), " 00:00:00", "")

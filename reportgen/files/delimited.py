@@ -145,7 +145,7 @@ def _parts(texts: Iterator[str], separator: str, width: int, above: int, path: P
 def _end_of_rows(text: str) -> int:
     """The last line's end that is likely to be outside quotes."""
     last = end = (text.rfind("\n") + 1) or (text.rfind("\r", 0, -1) + 1)
-    quotes = text.count('"', 0, end)
+    quotes = text.count('"', 0, end) if '"' in text else 0
     while quotes % 2 and last - end < limits.TEXT_CHARACTERS:
         earlier = text.rfind("\n", 0, text.rfind('"', 0, end)) + 1
         quotes, end = quotes - text.count('"', earlier, end), earlier
@@ -154,7 +154,7 @@ def _end_of_rows(text: str) -> int:
 
 def _unspaced(text: str, separator: str) -> str:
     """Without the spaces that people type between a separator and an opening quote."""
-    if f'{separator} "' not in text and f'{separator}  "' not in text:
+    if '"' not in text or not any(f'{separator}{" " * spaces}"' in text for spaces in (1, 2)):
         return text
     mark = re.escape(separator)
     return re.sub(rf'(?<={mark}) +(?="(?:"")*[^"\r\n{mark}])', "", text)

@@ -11,7 +11,7 @@ import pyarrow as pa
 from reportgen.errors import InputError, describe
 from reportgen.files import headers
 
-PART_CELLS = 5_000_000
+PART_CELLS = 1_000_000
 
 
 def to_pandas(table: pa.Table) -> pd.DataFrame:

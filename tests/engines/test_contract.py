@@ -216,3 +216,23 @@ def test_passes_and_collected_rows_do_not_grow_on_spark(spark, monkeypatch):
         costs.append((len(collected), jobs, sum(map(len, collected))))
     assert costs[0][:2] == costs[1][:2] and costs[1][0] == 8
     assert costs[1][2] < 1.1 * costs[0][2] < 100_000
+
+
+@pytest.mark.spark
+def test_what_mllib_writes(spark):
+    from pyspark.ml.linalg import Vectors
+
+    frame, _ = table("binary", 4000)
+    frame = frame.dropna(subset="y")
+    fraud, chance = 1.0 * (frame.y == "fraud"), 1 - frame.prob_ok
+    rows = [
+        (y, float(p > 0.5), Vectors.dense(1 - p, p), k)
+        for k, (y, p) in enumerate(zip(fraud, chance, strict=True))
+    ]
+    data = spark.createDataFrame(rows, ["label", "prediction", "probability", "key"])
+    report = reportgen.evaluate_predictions("label", "prediction", "probability", data=data, row_id="key")
+    assert values(report)["roc_auc"] == pytest.approx(roc_auc_score(fraud, chance), abs=1e-4)
+    with pytest.raises(reportgen.InputError, match="row_id must name one row"):
+        reportgen.evaluate_predictions(
+            "label", "prediction", data=data.union(data), features=[], row_id="key"
+        )
