@@ -19,6 +19,11 @@ jobs:
       BRANCH: ${{ github.event.repository.default_branch }}
     steps:
       - uses: actions/checkout@v4
+      # The archive and the card live on the default branch, which may be ahead of the tag.
+      - uses: actions/checkout@v4
+        with:
+          ref: ${{ env.BRANCH }}
+          path: published
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
@@ -30,19 +35,27 @@ jobs:
         run: python train.py
       - name: Report, archive and gate
         run: |
-          echo "PREVIOUS=$(find informes/fraude -mindepth 1 -maxdepth 1 -type d -name 'v*' | sort -V | tail -n 1)" >> "$GITHUB_ENV"
           reportgen evaluate data/test.csv --model model.joblib --train data/train.csv \
-            --version "$VERSION" --archive informes -o summary.md
+            --version "$VERSION" --archive published/informes -o summary.md
       - name: Compare with the previous version
-        if: env.PREVIOUS != ''
-        run: reportgen compare "$PREVIOUS" "informes/fraude/$VERSION" --fail-if-worse -o comparison.md
+        run: |
+          # The index lists the versions in their order, with v2.0rc1 before v2.0.
+          previous=$(grep -o 'href="[^"/]*/report.html"' published/informes/fraude/index.html | cut -d'"' -f2 | cut -d/ -f1 |
+            uniq | grep -x -F -B1 "$VERSION" | sed '$d')
+          if [ -n "$previous" ]; then
+            reportgen compare "published/informes/fraude/$previous" "published/informes/fraude/$VERSION" \
+              --fail-if-worse -o comparison.md
+          fi
       - name: Update the model card
-        run: reportgen card "informes/fraude/$VERSION" README.md
+        run: reportgen card "published/informes/fraude/$VERSION" published/README.md
       - name: Keep the archive and the card
+        working-directory: published
         run: |
           reportgen verify informes
+          git config user.name ci && git config user.email ci@users.noreply.github.com
           git add informes README.md evaluation.pdf
-          git -c user.name=ci -c user.email=ci@users.noreply.github.com commit -m "Evaluate $VERSION"
+          git commit -m "Evaluate $VERSION"
+          git pull --rebase origin "$BRANCH"
           git push origin "HEAD:$BRANCH"
       - name: Show the results, whatever they were
         if: always()

@@ -33,11 +33,12 @@ def evaluate(model: Any, X: Any, y: Any = None, *, train: Any = None, **options:
     settings = Options.of(options)
     if X is None:
         raise InputError("X is None. Pass the test rows; for saved predictions, use evaluate_predictions.")
+    saved = [Path(model).expanduser()] if datasets.is_path(model) else []
     with isolated():
-        adapter = registry.adapt(loading.load(Path(model).expanduser()) if datasets.is_path(model) else model)
+        adapter = registry.adapt(loading.load(saved[0]) if saved else model)
         if isinstance(y, str):
-            return of_table(X, datasets.Columns(y), adapter, train, settings)
-        return _of_model(adapter, X, y, train, settings)
+            return of_table(X, datasets.Columns(y), adapter, train, settings).made_from(*saved)
+        return _of_model(adapter, X, y, train, settings).made_from(*saved)
 
 
 def evaluate_predictions(
@@ -88,14 +89,15 @@ def of_table(
     announce("reading")
     with isolated():
         reading = datasets.reading(columns, adapter, options)
+        inputs: list[Path] = []
         if datasets.is_path(train):
-            train = datasets.training_pair(train, reading)
+            inputs, train = listing.files_of(train), datasets.training_pair(train, reading)
         if not datasets.is_path(data):
-            return _of_columns(data, columns, reading, adapter, train)
+            return _of_columns(data, columns, reading, adapter, train).made_from(*inputs)
         table = Table(listing.files_of(data), reading)
         report = _of_columns(table, columns, reading, adapter, train)
         report.results = replace(report.results, rows_skipped=table.skipped)
-        return report
+        return report.made_from(*inputs, *table.files)
 
 
 def _of_columns(

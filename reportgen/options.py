@@ -1,6 +1,7 @@
 """The options that every entry point shares. The command line builds its flags from this class."""
 
 import math
+from argparse import BooleanOptionalAction
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
@@ -48,7 +49,10 @@ class Options:
     explain: bool = _option("include SHAP and LIME", True)
     explain_rows: Any = _repeated("more rows to explain, by position from 0", "N", type=int)
     layer: Any = _option("the layer that Grad-CAM reads (default: the last convolution)", metavar="NAME")
-    cases: bool = _option("include row-level content", True)
+    cases: bool | None = _option(
+        "show single rows raw, for your own eyes, or not at all (default: a safe view of them)",
+        action=BooleanOptionalAction,
+    )
     name: str | None = _option("the model's name")
     version: str | None = _option("the model's version")
     dataset: str | None = _option("the test set's name")
@@ -70,6 +74,10 @@ class Options:
         return cls(**{name: value for name, value in given.items() if value is not None})
 
     @property
+    def shows_rows(self) -> bool:
+        return self.cases is None or bool(self.cases)
+
+    @property
     def needs_every_row(self) -> bool:
         return self.cluster is not None or bool(self.explain_rows)
 
@@ -84,7 +92,7 @@ class Options:
             if getattr(self, name) is not None:
                 setattr(self, name, str(getattr(self, name)))
         for name in ("explain", "cases"):
-            if getattr(self, name) not in (True, False):
+            if getattr(self, name) not in (True, False, None):
                 raise InputError(f"{name} must be True or False, not {getattr(self, name)!r}.")
         self.separator = "\t" if self.separator in ("\\t", "tab") else self.separator
         if self.separator is not None and (len(self.separator.encode()) != 1 or self.separator in '"\r\n'):
@@ -101,7 +109,7 @@ class Options:
         if self.signoff is not None:
             given = _mapping("signoff", self.signoff, ("by", "decision", "action"))
             self.signoff = {key: str(text) for key, text in given.items() if text is not None}
-        if self.explain_rows and not (self.cases and self.explain):
+        if self.explain_rows and not (self.shows_rows and self.explain):
             raise InputError("explain_rows asks for rows that cases=False or explain=False leaves out.")
         longest = max(len(text or "") for text in (self.name, self.version, self.dataset, self.unit))
         limits.check("characters in a name", longest, limits.NAME_CHARACTERS)

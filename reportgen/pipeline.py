@@ -21,6 +21,7 @@ from reportgen.metrics.intervals import CONFIDENCE
 from reportgen.metrics.tables import Totals
 from reportgen.models.connected import Model
 from reportgen.options import Options
+from reportgen.privacy.gate import Gate
 from reportgen.progress import announce
 from reportgen.results import codec
 from reportgen.results.base import Task
@@ -28,7 +29,7 @@ from reportgen.results.catalogue import metrics_of
 from reportgen.results.decision import Requirement
 from reportgen.results.explanation import Explanation
 from reportgen.results.report import FORMAT, Results, Signoff
-from reportgen.results.segments import SegmentSearch
+from reportgen.results.segments import Condition, SegmentSearch
 from reportgen.segments import groups, measuring, restating, search, stacking, traits
 from reportgen.segments.conditions import Describer
 from reportgen.segments.population import InMemory, Population
@@ -45,15 +46,22 @@ class Outcome(NamedTuple):
 
 def of_sample(sample: Sample, model: Model | None, training: Training | None, options: Options) -> Outcome:
     population = InMemory(sample, options.seed, options.costs, networks.thumbnails(model))
-    outcome = of_population(population, model, training, options)
-    return outcome._replace(
-        rows=Scored(sample, _describer(sample, training, outcome.results.segment_search.left_out))
-    )
+    outcome, rules = _evaluated(population, model, training, options)
+    describer = _describer(sample, training, outcome.results.segment_search.left_out)
+    return outcome._replace(rows=Scored(sample, describer, rules))
 
 
 def of_population(
     population: Population, model: Model | None, training: Training | None, options: Options
 ) -> Outcome:
+    return _evaluated(population, model, training, options)[0]
+
+
+def _evaluated(
+    population: Population, model: Model | None, training: Training | None, options: Options
+) -> tuple[Outcome, list[list[Condition]]]:
+    """With each segment's conditions as they were before the privacy gate, which rows can be tested
+    against."""
     sample, sampled = population.even
     required = requirements.parse_all(options, sample.task, sample.labels)
     explainer.requested_rows(sample, options)
@@ -100,7 +108,7 @@ def of_population(
         segment_search=search.with_power(searched, found, totals) if found else searched,
         error_profiles=traits.profiles(enriched, _describer(enriched, training, list(restated)), totals),
         groups=[groups.breakdown(split, sample.task) for split in counted.splits],
-        worst=population.worst(important) if options.cases else [],
+        worst=population.worst(important) if options.shows_rows else [],
         decision=decision,
         provenance=provenance.of_sample(
             sample, model, training, options.seed, explained.explanation.method, counted.scale
@@ -108,7 +116,10 @@ def of_population(
     )
     if counted.scale:
         results = replace(codec.rounded(results, ENGINE_DIGITS), worst=results.worst)
-    return Outcome(_as_stored(results if options.cases else results.without_rows()), None, explained.values)
+    results = results if options.shows_rows else results.without_rows()
+    gate = Gate(enriched, raw=bool(options.cases))
+    rules = [segment.conditions for segment in results.segments]
+    return Outcome(_as_stored(gate.results(results)), None, explained.values), rules
 
 
 def _describer(sample: Sample, training: Training | None, without: list[str]) -> Describer:

@@ -14,7 +14,7 @@ import pandas as pd
 
 from reportgen import __version__
 from reportgen.errors import InputError
-from reportgen.inputs import privacy
+from reportgen.inputs import identifiers
 from reportgen.inputs.sample import Sample
 from reportgen.inputs.training import Training
 from reportgen.models import estimators
@@ -71,6 +71,7 @@ def of_sample(
         clusters=None if sample.cluster is None else int(sample.cluster.max()) + 1,
         scale=scale,
         hidden_columns=features.named("identifier"),
+        gated=bool(features.kinds) or not sample.groups.empty,
     )
 
 
@@ -114,7 +115,7 @@ def _describe(model: Model) -> ModelInfo:
     shown = {
         name: str(value)
         for name, value in parameters.items()
-        if str(value) not in ("None", "deprecated") and privacy.is_public_parameter(name, value)
+        if str(value) not in ("None", "deprecated") and identifiers.is_public_parameter(name, value)
     }
     return ModelInfo(" › ".join(names), _model_fingerprint(model.adapter), shown)
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from reportgen import limits
 from reportgen.errors import InputError
@@ -31,6 +31,8 @@ PathLike = str | os.PathLike[str]
 class _Document:
     results: Results
     compared: Compared | None = None
+    inputs: Sequence[Path] = ()
+    """The files that it was made from, which it never writes over."""
     _last: Renderer | None = None
 
     def _renderer(self, lang: str, templates: PathLike | None = None) -> Renderer:
@@ -62,11 +64,19 @@ class _Document:
         self, paths: Sequence[PathLike], *, lang: str = "es", templates: PathLike | None = None
     ) -> list[Path]:
         """Write several files: all of them, or none."""
+        contents = self.contents(paths, lang, templates)
+        write_all(contents)
+        return list(contents)
+
+    def contents(self, paths: Sequence[PathLike], lang: str, templates: PathLike | None) -> dict[Path, bytes]:
         targets = [Path(path).expanduser() for path in paths]
-        formats.check(targets, lang, templates)
+        formats.check(targets, lang, templates, self.inputs)
         renderer = self._renderer(lang, templates)
-        write_all({target: renderer.content(target.suffix) for target in targets})
-        return targets
+        return {target: renderer.content(target.suffix) for target in targets}
+
+    def made_from(self, *inputs: Path) -> Self:
+        self.inputs = [*self.inputs, *(path.absolute() for path in inputs)]
+        return self
 
     def _repr_html_(self) -> str:
         # A frame keeps the report's styles and the notebook's apart.
@@ -125,7 +135,9 @@ class Report(_Document):
         rows, results = self._rows, self.results
 
         def same_rows(stored: bytes) -> bool:
-            return rows is None or rows.table(results).equals(rows.from_parquet(stored, results).stored)
+            return rows is None or rows.archived(results).equals(
+                rows.from_parquet(stored, results).archived(results)
+            )
 
         predictions = rows.to_parquet(results) if rows and results.cases else None
         return archive.store(self._renderer(lang, templates), predictions, same_rows, Path(root).expanduser())
@@ -181,7 +193,7 @@ def load(path: PathLike) -> Report:
     try:
         if not file.is_dir():
             limits.check(f"bytes in {file}", file.stat().st_size, limits.JSON_BYTES)
-            return Report(codec.decode(file.read_bytes(), str(file)))
+            return Report(codec.decode(file.read_bytes(), str(file))).made_from(file)
         stored = integrity.read_version(file)
     except OSError as error:
         raise InputError(f"Cannot read {file}: {error.strerror}.") from error
@@ -208,6 +220,5 @@ def compare(old: Report | PathLike, new: Report | PathLike) -> Comparison:
 
     before, after = opened(old), opened(new)
     with isolated():
-        return Comparison(
-            versions.compare(before.results, before._rows, after.results, after._rows), after.results
-        )
+        compared = versions.compare(before.results, before._rows, after.results, after._rows)
+    return Comparison(compared, after.results).made_from(*before.inputs, *after.inputs)

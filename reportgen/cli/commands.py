@@ -9,6 +9,7 @@ from pathlib import Path
 from reportgen import progress
 from reportgen.cli import settings
 from reportgen.errors import InputError
+from reportgen.files.writing import write_all
 from reportgen.publish import archive, integrity
 from reportgen.render import formats
 from reportgen.render.language import Language, printable
@@ -33,23 +34,31 @@ def _targets(
     inputs = [
         getattr(given, name, None) for name in ("data", "train", "model", "report", "config", "old", "new")
     ]
-    formats.check(targets, t.code, given.templates, list(filter(None, [*inputs, settings.notes_file(given)])))
+    paths = [path for path in (*inputs, settings.notes_file(given)) if path]
+    held = given.model.rglob("*") if getattr(given, "model", None) else ()  # By a model's folder.
+    formats.check(targets, t.code, given.templates, [*paths, *held])
     if archived:
-        archive.place(
+        version = archive.place(
             archived, *(None if part is None else str(part) for part in (given.name, given.version))
         )
+        for target in (target.resolve() for target in targets):
+            if target.is_relative_to(version.resolve()) or target == version.resolve().with_name(
+                integrity.INDEX
+            ):
+                raise InputError(f"Cannot write {target}: it would belong to the archived version.")
     return targets
 
 
 def _finish(report: Report, targets: list[Path], given: argparse.Namespace, t: Language) -> int:
     progress.announce("writing")
-    # First, since a version that is already there refuses the whole command.
-    archived = (
-        [report.archive(given.archive, lang=t.code, templates=given.templates)]
-        if getattr(given, "archive", None)
-        else []
-    )
-    targets = report.save_all(targets, lang=t.code, templates=given.templates) + archived
+    contents = report.contents(targets, t.code, given.templates)
+
+    def archived() -> None:
+        if getattr(given, "archive", None):
+            targets.append(report.archive(given.archive, lang=t.code, templates=given.templates))
+
+    # The archive comes between writing the files and moving them in, so that either can still refuse both.
+    write_all(contents, archived)
     voice = Voice(report.results, t, brief=True, decimals=4)
     results = report.results
     shown = [(results.headline.metric, results.headline.of_class)]

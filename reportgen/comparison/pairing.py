@@ -50,9 +50,9 @@ def pair(old: pd.DataFrame, new: pd.DataFrame, same_features: bool) -> tuple[str
     if len(old) != len(new):
         return "different_rows", old
     basis = "features" if same_features else "truth"
-    if "key" in old and "key" in new:
-        places = pd.Index(old["key"]).get_indexer(new["key"])
-        if (places < 0).any():
+    if (name := next((name for name in ("key", "place") if name in old and name in new), None)) is not None:
+        places = pd.Index(old[name]).get_indexer(new[name])
+        if (places < 0).any() or (name == "place" and old["key_set"].iloc[0] != new["key_set"].iloc[0]):
             return "different_rows", old
         basis, old = "row_id", old.iloc[places].reset_index(drop=True)
     truth = new["truth"].to_numpy()

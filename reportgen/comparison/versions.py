@@ -8,10 +8,11 @@ from msgspec.structs import replace
 
 from reportgen.comparison import changes, pairing
 from reportgen.comparison.changes import Paired
-from reportgen.comparison.rows import Scored, Slices, as_sample, slices
+from reportgen.comparison.rows import Scored, Slices, as_sample, slices, without_keys
 from reportgen.inputs.sample import Sample
 from reportgen.metrics import reduce
 from reportgen.metrics.tables import Entries
+from reportgen.privacy.gate import Gate
 from reportgen.results.base import Estimate
 from reportgen.results.catalogue import KINDS
 from reportgen.results.comparison import (
@@ -44,12 +45,12 @@ def compare(old: Results, old_rows: Scored | None, new: Results, new_rows: Score
     }
     basis, moves, segments = "no_rows", None, []
     if old_rows and new_rows:
-        new_table = new_rows.table(new)
+        old_table, new_table = old_rows.table(old), new_rows.table(new)
+        if "place" in old_table or "place" in new_table:
+            old_table, new_table = without_keys(old_table, old), without_keys(new_table, new)
         fingerprint = new.provenance.features_fingerprint
         same_features = fingerprint is not None and fingerprint == old.provenance.features_fingerprint
-        basis, old_table = pairing.pair(
-            pairing.in_class_order(old_rows.table(old), order), new_table, same_features
-        )
+        basis, old_table = pairing.pair(pairing.in_class_order(old_table, order), new_table, same_features)
 
     if basis in pairing.PAIRED:
         assert new_rows is not None
@@ -79,13 +80,17 @@ def compare(old: Results, old_rows: Scored | None, new: Results, new_rows: Score
         metrics = {metric: changes.unpaired(*pair) for metric, pair in estimates.items()}
         classes = _unpaired_classes(old, new, order)
 
-    metrics = {(name, k): replace(_judged(name, change), of_class=k) for (name, k), change in metrics.items()}
+    metrics = {
+        (name, k): replace(_judged(name, change, *estimates[name, k]), of_class=k)
+        for (name, k), change in metrics.items()
+    }
     leading = [each for each in leading if each in metrics]
     headline = next((each for each in leading if metrics[each].p is not None), leading[0])
     lost = [
         found
         for each in required
-        if (pair := estimates.get((each.metric, each.of_class))) and (found := _lost(each, *pair))
+        if (metric := (each.metric, each.of_class)) in metrics
+        and (found := _lost(each, *estimates[metric], metrics[metric]))
     ]
 
     def key(name: str, k: int | None) -> str:
@@ -132,29 +137,36 @@ def _leading_metrics(
     return [*first, theirs, (new.decision.chance.requirement.metric, None)]
 
 
-def _lost(requirement: Requirement, old: Estimate, new: Estimate) -> LostRequirement | None:
-    """Where both intervals hold the threshold, neither version is known to be on one side of it."""
-    if (
-        old.value is None
-        or new.value is None
-        or not requirement.holds(old.value)
-        or requirement.holds(new.value)
-    ):
+def _lost(requirement: Requirement, old: Estimate, new: Estimate, change: Change) -> LostRequirement | None:
+    """A value that crosses its threshold counts once an interval or the test shows that it is not chance."""
+    if old.value is None or not requirement.holds(old.value):
         return None
-    sure = requirement.settled_by(old) or requirement.settled_by(new)
-    return LostRequirement(requirement, old.value, new.value) if sure else None
+    if new.value is None:
+        return LostRequirement(requirement, old.value, None)
+    sure = requirement.settled_by(old) or requirement.settled_by(new) or change.outcome == "worse"
+    return (
+        LostRequirement(requirement, old.value, new.value)
+        if sure and not requirement.holds(new.value)
+        else None
+    )
 
 
 def _version(results: Results) -> Version:
     return Version(results.name, results.version, results.date, results.rows, results.decision.verdict)
 
 
-def _judged(metric: str, change: Change) -> Change:
+def _judged(metric: str, change: Change, old: Estimate, new: Estimate) -> Change:
     if change.p is None or change.p >= ALPHA or change.old is None or change.new is None:
         return change
     better = KINDS[metric].better
     if better == "zero" and change.old * change.new < 0:
-        return change  # A bias that changed sides did move, but the test does not say that it shrank.
+        # The test shows that a bias which changed sides did move. Only the intervals show that its size did.
+        small, large = sorted((old, new), key=lambda each: abs(each.value or 0))
+        if (
+            max(map(abs, small.bounds)) >= min(map(abs, large.bounds))
+            or large.bounds[0] < 0 < large.bounds[1]
+        ):
+            return replace(change, p=None)
     improved = change.new > change.old if better == "higher" else abs(change.new) < abs(change.old)
     return replace(change, outcome="better" if improved else "worse")
 
@@ -184,7 +196,10 @@ def _where_broken(old: Sample, new: Sample, rows: Scored, seed: int) -> Slices:
         return []
     cluster = None if new.cluster is None else new.cluster[changed]
     found = search.confirmed_rules(rise[changed] > 0, rows.describer.take(changed), cluster, seed)
-    return [(rule, rows.describer.rows_meeting(rule)) for rule in (found.rules if found else [])]
+    gate = Gate(rows.sample, raw=False)
+    return [
+        (gate.conditions(rule), rows.describer.rows_meeting(rule)) for rule in (found.rules if found else [])
+    ]
 
 
 def _setbacks(

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from reportgen.inputs import privacy
+from reportgen.inputs import identifiers
 from reportgen.models import estimators
 
 _BY_MODULE = {
@@ -60,7 +60,7 @@ def knob(model: Any, *, more_flexible: bool) -> dict[str, Any]:
             and not {"max_iter", "num_leaves", "booster"} & set(parameters)
         ):
             size = float("inf")
-        if not isinstance(size, int | float) or size < 0 or not privacy.is_public_parameter(name, value):
+        if not isinstance(size, int | float) or size < 0 or not identifiers.is_public_parameter(name, value):
             continue
         limit, raise_it = starves if more_flexible else overfeeds, flexible_up == more_flexible
         if size <= limit if raise_it else size >= limit:

@@ -4,10 +4,11 @@ import numpy as np
 
 from reportgen.explain.explained import Explained, by_column, explained_output
 from reportgen.explain.lime import Surrogate
-from reportgen.explain.maskers import REST, Masker, Player, TableMasker
+from reportgen.explain.maskers import Masker, Player, TableMasker
 from reportgen.explain.sampling import Attribution
 from reportgen.inputs.sample import Sample
 from reportgen.results.explanation import (
+    OTHER_WORDS,
     Case,
     Span,
     Weight,
@@ -58,7 +59,7 @@ def case(
         lime=listing(local.weights)[:LIME_WEIGHTS] if local.fit is not None else [],
         lime_fit=local.fit,
         values={
-            name: sample.features.shown(name, row)
+            name: sample.features.cell(name, row)
             for name in described
             if sample.features.kinds.get(name, "text") != "text"
         },
@@ -75,8 +76,8 @@ def _spans(masker: Masker, row: int, weights: dict[Player, float]) -> list[Span]
     for column in masker.texts:
         tokens = masker.tokens(row, column)
         spans += [Span("\n", 0.0)] if spans else []
-        for text, owner in list(zip(tokens.shown, tokens.owner, strict=True))[:SHOWN_PIECES]:
-            own = owner >= 0 and tokens.words[owner] != REST
+        for text, owner in list(zip(tokens.pieces, tokens.owner, strict=True))[:SHOWN_PIECES]:
+            own = owner >= 0 and tokens.words[owner] != OTHER_WORDS
             if text:
                 spans.append(
                     Span(
@@ -84,5 +85,5 @@ def _spans(masker: Masker, row: int, weights: dict[Player, float]) -> list[Span]
                         float(f"{weights[Player(column, tokens.words[owner])]:.4g}") if own else 0.0,
                     )
                 )
-        spans += [Span(REST, 0.0)] if len(tokens.shown) > SHOWN_PIECES else []
+        spans += [Span(OTHER_WORDS, 0.0)] if len(tokens.pieces) > SHOWN_PIECES else []
     return spans

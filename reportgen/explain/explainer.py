@@ -37,7 +37,7 @@ def explain(model: Model | None, sample: Sample, options: Options) -> Outcome:
     if not options.explain or model is None:
         return Outcome(Explanation.missing("no_model" if options.explain else "not_asked"))
     telling = networks.telling_images if model.image_network else rows.telling_cases
-    cases = telling(sample) if options.cases else {}
+    cases = telling(sample) if options.shows_rows else {}
     cases |= {row: cases.get(row, "requested") for row in requested_rows(sample, options)}
     try:
         if model.image_network:

@@ -13,11 +13,11 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 import pandas as pd
 
-from reportgen.inputs import privacy
 from reportgen.inputs.columns import Features
+from reportgen.inputs.identifiers import PRIVATE
+from reportgen.results.explanation import OTHER_WORDS
 
 MOST_WORDS = 150
-REST = "…"
 # A word with its accents; an emoji with its modifiers; a flag; a run of one punctuation mark.
 _TOKEN = re.compile(
     r"[\w\u0300-\u036f]+(?:['’]\w+)*|[\U0001f1e6-\U0001f1ff]{2}"
@@ -60,29 +60,28 @@ class Tokens:
     """A text as pieces that join up to it again. `owner` is each piece's place in `words`, or -1."""
 
     pieces: list[str]
-    shown: list[str]
     owner: list[int]
     words: list[str]
 
     @classmethod
-    def of(cls, text: str, private: re.Pattern[str]) -> "Tokens":
+    def of(cls, text: str) -> "Tokens":
         spans, start = [], 0
-        for secret in (*private.finditer(text), None):
+        # A link or a phone number is one player, however many pieces it has.
+        for secret in (*PRIVATE.finditer(text), None):
             end = secret.start() if secret else len(text)
             spans += [(*token.span(), token[0]) for token in _TOKEN.finditer(text, start, end)]
             if secret:
-                spans.append((*secret.span(), privacy.MASK))
+                spans.append((*secret.span(), secret[0]))
                 start = secret.end()
-        pieces, shown, owner, done = [], [], [], 0
+        pieces, owner, done = [], [], 0
         words: dict[str, int] = {}
         for begin, end, display in spans:
             word = display.lower()
-            word = word if word in words or len(words) < MOST_WORDS else REST
+            word = word if word in words or len(words) < MOST_WORDS else OTHER_WORDS
             pieces += [text[done:begin], text[begin:end]]
-            shown += [text[done:begin], display]
             owner += [-1, words.setdefault(word, len(words))]
             done = end
-        return cls([*pieces, text[done:]], [*shown, text[done:]], [*owner, -1], list(words))
+        return cls([*pieces, text[done:]], [*owner, -1], list(words))
 
     def versions(self, masks: np.ndarray) -> list[str]:
         kept = np.column_stack([masks, np.ones(len(masks), dtype=bool)])[:, self.owner]
@@ -112,7 +111,7 @@ class TableMasker:
 
     def _tokens(self, row: int, column: int) -> Tokens:
         text = self.arrays[column][row]
-        return Tokens.of(text if isinstance(text, str) else "", self.features.private_pattern(row))
+        return Tokens.of(text if isinstance(text, str) else "")
 
     def players(self, row: int) -> list[Player]:
         words = [Player(column, word) for column in self.texts for word in self.tokens(row, column).words]

@@ -75,7 +75,7 @@ def with_attention(
 ) -> Explanation:
     def attended(case: Case) -> Case:
         row = int(np.searchsorted(sample.position, case.row or 0))
-        words = network.attention(texts.fillna("").iloc[row], sample.features.private_pattern(row))
+        words = network.attention(texts.fillna("").iloc[row])
         return replace(case, attention=[Weight(*word) for word in words])
 
     return replace(explanation, cases=[attended(case) for case in explanation.cases])

@@ -12,7 +12,8 @@ from reportgen.inputs.sample import Sample
 from reportgen.metrics.intervals import Z
 from reportgen.results.explanation import Importance
 
-RANKED_WORDS = 50
+# More than a report shows, since the privacy gate may hold some back.
+RANKED_WORDS = 100
 WAY_BACK = 1.4
 # What is taken for noise in a column that holds nothing else.
 MOST_NOISE = 0.7

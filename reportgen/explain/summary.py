@@ -67,5 +67,5 @@ def _effect(sample: Sample, name: str, rows: np.ndarray, contributions: np.ndarr
             plain(float(f"{value:.6g}")) for value in as_floats(sample.features.frame[name].iloc[rows], kind)
         ]
     elif kind == "category":
-        values = [sample.features.shown(name, row) for row in rows]
+        values = [sample.features.cell(name, row) for row in rows]
     return Effect(name, values, [float(f"{value:.4g}") for value in contributions], numeric=kind == "number")

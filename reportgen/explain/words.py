@@ -5,11 +5,11 @@ from collections import defaultdict
 import numpy as np
 
 from reportgen.explain.explained import Explained
-from reportgen.explain.maskers import REST
 from reportgen.inputs.sample import Sample
-from reportgen.results.explanation import MANY_TEXTS, ClassWeights, Weight
+from reportgen.results.explanation import MANY_TEXTS, OTHER_WORDS, ClassWeights, Weight
 
-WORDS = 10
+# More than a report shows, since the privacy gate may hold some back.
+WORDS = 30
 
 
 def _uses(explained: Explained) -> dict[str, list[tuple[int, np.ndarray]]]:
@@ -17,7 +17,7 @@ def _uses(explained: Explained) -> dict[str, list[tuple[int, np.ndarray]]]:
     seen: dict[str, list[tuple[int, np.ndarray]]] = defaultdict(list)
     for place, (row, each) in enumerate(zip(explained.rows.tolist(), explained.overall, strict=True)):
         for player, value in zip(explained.masker.players(row), each.values, strict=True):
-            if player.word is not None and player.word != REST:
+            if player.word is not None and player.word != OTHER_WORDS:
                 seen[player.word].append((place, value))
     fewest_texts = 3 if len(explained.rows) >= MANY_TEXTS else 1
     return {word: uses for word, uses in seen.items() if len(uses) >= fewest_texts}

@@ -12,7 +12,11 @@ from reportgen.files import headers
 from reportgen.files.cells import Numbers
 from reportgen.inputs.categories import MISSING_WORDS
 
-_SUMMARY = re.compile(r"(grand )?(total(es)?|suma?|media|promedio|average|mean)\b", re.IGNORECASE)
+_SUMMARY = re.compile(
+    r"((grand |gran |sub)?total(s|es)?|sum|suma|media|promedio)( general| de .*| \(.*\))?:?"
+    r"|(average|mean|overall|all):?",
+    re.IGNORECASE,
+)
 _COMMENT = re.compile(r"#|```")
 # The rows above a last row that it is compared with.
 TAIL_ROWS = 500
@@ -35,7 +39,9 @@ def data_rows(
         held = part if held is None else pd.concat([held, part], ignore_index=True) if len(part) else held
         if top and len(held) > 5:
             top = False
-            if _are_units(texts(held.iloc[0]), [texts(row) for _, row in held.iloc[1:6].iterrows()]):
+            units = _are_units(texts(held.iloc[0]), [texts(row) for _, row in held.iloc[1:6].iterrows()])
+            summary = _SUMMARY.fullmatch(next(filter(None, texts(held.iloc[0]))))
+            if units or (summary and _is_footer(held.iloc[:TAIL_ROWS].iloc[::-1], labels)):
                 held = held.iloc[1:]
                 skip(1)
         if len(held) > 2 * HELD_ROWS:
@@ -81,14 +87,18 @@ def _is_footer(tail: pd.DataFrame, labels: Sequence[str]) -> bool:
     filled = [place for place, text in enumerate(last) if text]
     text = last[filled[0]]
     is_note = len(filled) == 1 and (len(text.split()) > 2 or bool(_COMMENT.match(text)))
-    if not is_note and not ((_SUMMARY.match(text) and len(text.split()) < 3) or _COMMENT.match(text)):
-        return False
+    asked = {headers.folded(name) for name in labels}
+    places = [place for place, name in enumerate(tail.columns) if headers.folded(name) in asked]
+    if not is_note and not _SUMMARY.fullmatch(text):
+        if _COMMENT.match(text) and not all(last[place] for place in places):
+            return True
+        return len(places) == 2 and all(_ends_in_its_sum(texts(tail.iloc[:, place])) for place in places)
     above = [texts(column) for _, column in tail.iloc[:-1].items()]
     if is_note:
         return not any(len(cell.split()) > 2 for cell in above[filled[0]][:-5] or above[filled[0]][:1])
     if text in above[filled[0]][:-5]:
         return False
-    at_the_mean, asked = [], {headers.folded(name) for name in labels}
+    at_the_mean = []
     for name, cell, column in zip(tail.columns, last, above, strict=True):
         is_number, values = _numbers([cell]) is not None, _numbers([*column, cell])
         if not cell:
@@ -105,6 +115,14 @@ def _is_footer(tail: pd.DataFrame, labels: Sequence[str]) -> bool:
         elif is_number != (_numbers(column[:-5] or column[:1]) is not None):
             return True
     return bool(at_the_mean) and all(at_the_mean) and headers.folded(tail.columns[filled[0]]) not in asked
+
+
+def _ends_in_its_sum(column: list[str]) -> bool:
+    values = _numbers(column)
+    if values is None or values.nunique() <= 10:
+        return False
+    last, others = values.iloc[-1], values.iloc[:-1]
+    return bool(np.isclose(last, others.sum(), rtol=1e-4) and abs(last) > others.abs().max())
 
 
 def _numbers(cells: list[str]) -> pd.Series | None:

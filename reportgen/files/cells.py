@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 
 from reportgen.inputs.categories import MISSING_WORDS
 
-_NO_NUMBER = (*MISSING_WORDS, "None", "-", "?", "n/d", "N/D", "#DIV/0!", "#¡DIV/0!")
+NO_LABEL = ("?", "\\N", "#DIV/0!", "#¡DIV/0!", "#VALUE!", "#¡VALOR!", "#REF!", "#¡REF!", "#NUM!", "#¡NUM!")
+_NO_NUMBER = (*MISSING_WORDS, *NO_LABEL, "None", "-", ".", "n/d", "N/D")
 _BOOLEANS = {"true": True, "verdadero": True, "false": False, "falso": False}
 _ORNAMENTS = r"[\s\x{a0}\x{202f}\x{2009}'’]|[€$£¥]|EUR|USD|euros?"
 _FORMS = {

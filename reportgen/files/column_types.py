@@ -4,6 +4,7 @@ on.
 All cells are looked at first and converted afterwards, so the result is the same however the file is cut up.
 """
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -16,14 +17,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reportgen.errors import InputError
+from reportgen.errors import InputError, listed
 from reportgen.files import cells, dates, parquet
 from reportgen.files.cells import Numbers
 from reportgen.files.dates import Dates
 from reportgen.files.reading import Reading
 from reportgen.inputs import label_sets, task
 from reportgen.inputs.categories import MISSING_WORDS, Categories, as_categorical, recoded
-from reportgen.inputs.labels import key, plain
+from reportgen.inputs.labels import key, plain, words
 
 MOST_CATEGORIES = 5000
 FIRST_ROWS = 1000
@@ -165,8 +166,18 @@ class ColumnTypes:
         reused = sum(rows for text, rows in said.items() if text in real) >= 0.9 * said.total()
         # A model that says nothing of classes may well predict a quantity.
         as_classes = len(sides) == 2 or self.reading.model_columns is None
-        few = len(real) <= self.rows / 2
-        return as_classes and reused and few and any(map(label_sets.are_distinct_codes, same_number.values()))
+        twice = [texts for texts in same_number.values() if label_sets.are_distinct_codes(texts)]
+        if not (as_classes and reused and twice and len(real) <= self.rows / 2):
+            return False
+        # Sections run up to 1.9 and go on with 1.10, whereas 19.50 may as well be a price.
+        sections = all(re.fullmatch(r"0\d+|.*\.[12]0", max(texts, key=len).strip()) for texts in twice)
+        if not sections and len(sides) == 2 and task.is_asked(self.reading.options) is None:
+            raise InputError(
+                f"The labels hold {listed(twice[0])}, which could be one number or two classes. Say which "
+                f"with "
+                'task="regression" or task="multiclass" (--task).'
+            )
+        return True
 
     def _decimal_mark(self, separator: str | None) -> str:
         """What the file's other numbers show settles a column such as 1.234 that reads both ways."""
@@ -187,10 +198,14 @@ class ColumnTypes:
         if name in self.categories:
             return dict(zip(spellings, self.categories[name].spell_column(list(spellings)), strict=True))
         labels = self.reading.labels
-        # In a column of labels, NA is a class where the predictions use it too.
+        # In a column of labels, NA is a class where the predictions use it too, or a score is named for it.
         answers = self.columns.get(labels[-1]) if name in labels and len(labels) > 1 else None
         used = (answers.spellings or ()) if answers and not answers.marks else ()
-        missing = ["", *(word for word in MISSING_WORDS if word not in used)]
+        scored = (
+            {word for column in self.reading.named for word in words(column)} if name in labels else set()
+        )
+        marks = (*MISSING_WORDS, *(cells.NO_LABEL if name in labels else ()))
+        missing = ["", *(word for word in marks if word not in used and word.lower() not in scored)]
         texts = {cell: "" if (label := plain(cell)) is None else str(label) for cell in spellings}
         rows = {text: spellings[cell] for cell, text in texts.items() if text.strip() not in missing}
         values: list[Any] | None = cells.booleans(list(rows))

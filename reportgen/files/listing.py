@@ -31,7 +31,9 @@ def files_of(given: str | os.PathLike[str]) -> list[Path]:
         found = [file for file in path.rglob("*") if kind_of(file) in STREAMED and file.is_file()]
     else:
         found = [path] if path.exists() else [Path(match) for match in glob.glob(str(path), recursive=True)]  # noqa: PTH207
-    found = [file for file in found if not any(map(_is_hidden, set(file.parts) - set(path.parts)))]
+    # A pattern says itself which names of files it wants.
+    unasked = {file: set((file if path.is_dir() else file.parent).parts) - set(path.parts) for file in found}
+    found = [file for file in found if not any(map(_is_hidden, unasked[file]))]
     if not found:
         raise InputError(
             f"Cannot read {given}: there is no such file, and no Parquet or CSV file matches it."

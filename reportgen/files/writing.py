@@ -3,21 +3,25 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from reportgen.errors import InputError
 
 
 def check_target(path: Path, inputs: Iterable[Path] = ()) -> None:
-    if path.is_dir():
-        raise InputError(f"Cannot write {path}: it is a folder.")
-    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
-        raise InputError(f"Cannot write {path}: it is one of the inputs. Choose another name.")
+    try:
+        if path.is_dir():
+            raise InputError(f"Cannot write {path}: it is a folder.")
+        if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
+            raise InputError(f"Cannot write {path}: it is one of the inputs. Choose another name.")
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
-def write_all(contents: Mapping[Path, bytes]) -> None:
-    """Every file is written beside its place first, and only then are they all moved in."""
+def write_all(contents: Mapping[Path, bytes], meanwhile: Callable[[], object] = lambda: None) -> None:
+    """Every file is written beside its place first, and only then are they all moved in. If `meanwhile`
+    raises in between, none is."""
     drafts: dict[Path, Path] = {}
     path = Path()
     try:
@@ -29,6 +33,7 @@ def write_all(contents: Mapping[Path, bytes]) -> None:
             write_durably(draft, content)
             if target.exists():
                 shutil.copymode(target, draft)
+        meanwhile()
         for path, draft in drafts.items():
             draft.replace(path)
     except OSError as error:

@@ -11,6 +11,8 @@ from reportgen.inputs.scores import confidence_top, in_unit_range
 
 # The AUC of a score against the predictions, from which the two go together.
 CLOSE_AUC = 0.9
+# Predictions that follow a score but for a few that someone overrode.
+NEARLY_EXACT_AUC = 0.97
 # A confidence gives the predictions back exactly, but for rounding.
 EXACT_AUC = 0.999
 # The share of predictions that are their row's highest score, from which the two go together.
@@ -29,10 +31,17 @@ class Direction(NamedTuple):
     close: bool = True
     """Whether the predictions follow from the score, give or take a few."""
     unrelated: bool = False
+    or_usual: bool = False
+    """Of a confidence: whether it is nearly as good a score of the usual class."""
 
 
 def direction(
-    score: np.ndarray, predicted: np.ndarray, usual: int | None, *, may_be_confidence: bool
+    score: np.ndarray,
+    predicted: np.ndarray,
+    usual: int | None,
+    *,
+    may_be_confidence: bool,
+    named_so: bool = False,
 ) -> Direction:
     """Of one score against predictions of the classes 0 and 1. A tie between readings goes to `usual`."""
     second, rows = predicted == 1, len(score)
@@ -50,12 +59,13 @@ def direction(
     )
 
     share = score / confidence_top(score)
-    settled = strength == 1 and scored == usual
+    settled = strength >= NEARLY_EXACT_AUC and scored == usual and not named_so
     if may_be_confidence and not settled and in_unit_range(share) and share.mean() > 0.5 and np.ptp(share):
         restored = _auc(np.where(second, share, 1 - share), second)
         below_half = share.min() < 0.5
         if restored >= max(strength, EXACT_AUC) and not (below_half and strength == 1):
-            return Direction("confidence", sure=rows >= (3 * FEWEST_ROWS if below_half else FEWEST_ROWS))
+            enough = rows >= (3 * FEWEST_ROWS if below_half else FEWEST_ROWS)
+            return Direction("confidence", enough, or_usual=scored == usual and strength >= CLOSE_AUC)
     if strength >= CLOSE_AUC or sure:
         return Direction(scored, sure, close=strength >= CLOSE_AUC)
     return Direction(None, close=False, unrelated=bool(np.ptp(score)) and strength + 2 * error < 0.65)

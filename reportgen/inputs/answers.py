@@ -29,6 +29,7 @@ class Answers:
     meaning: Meaning | None = None
     classes: list[Label] | None = None
     """The model's own list, which is also the order of its scores."""
+    from_model: bool = False
     numbered: bool = False
     """Whether the model knows its classes only as 0, 1, 2..., so that a lone score is that of 1."""
     vouched: bool = False

@@ -1,4 +1,4 @@
-"""What each feature column is, and how its cells may be shown."""
+"""What each feature column is."""
 
 import re
 import unicodedata
@@ -12,25 +12,28 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reportgen import limits
-from reportgen.inputs import privacy
+from reportgen.inputs import identifiers
 from reportgen.inputs.labels import plain
 from reportgen.results.base import Label
 
 ColumnKind = Literal["number", "category", "date", "text", "identifier", "pixel", "other"]
 INSPECTED_ROWS = 5000
-SHOWN_CHARACTERS = 300
+# Dates that span more than three years may be birthdays.
+RECENT_SECONDS = 3 * 366 * 86_400
 
 _PERSON = (
     "customer|client|cliente|patient|paciente|user|usuario|employee|empleado|owner|titular|contact|contacto"
+    "|cardholder|holder"
 )
 _PERSONAL_NAME = re.compile(
-    rf"((first|last|full|given|family|{_PERSON}) ?)?(name|surname)|(nombres?|apellidos?)( .*)?"
+    rf"((first|last|full|given|family|{_PERSON}) ?)?(name|surname)"
+    rf"|(nombres?)( (completo|de pila|(del? )?({_PERSON})))?|(.* )?apellidos?( .*)?"
     r"|(.* )?(password|contrasena|token|secret|api key)"
 )
 _KEY_NAME = re.compile(
     r"(id|uuid|dni|nif|nie|ssn|iban)( .*)?|.* (id|uuid|key|dni|nif|nie|ssn|iban)"
     r"|(.* )?(e ?mail|correo|phone|telephone|mobile|telefono|movil|tel|passport|pasaporte"
-    rf"|address|direccion|ip|account|cuenta|card|tarjeta|key|clave|{_PERSON})"
+    rf"|address|direccion|domicilio|celular|cedula|ip|account|cuenta|card|tarjeta|key|clave|{_PERSON})"
     r"( (number|num|no|nr|address|electronico|bancaria))?"
 )
 
@@ -41,6 +44,8 @@ class Features:
     kinds: dict[str, ColumnKind] = field(default_factory=dict)
     model_columns: tuple[str, ...] = ()
     """The columns that the model reads, where there is one."""
+    keys: tuple[str, ...] = ()
+    """Those that the user named as `row_id` or `cluster`."""
 
     @classmethod
     def of(
@@ -53,7 +58,9 @@ class Features:
                 int(frame[name].dropna().astype(str).str.len().max()) if frame[name].notna().any() else 0
             )
             limits.check(f"characters in one text of {name!r}", longest, limits.TEXT_CHARACTERS)
-        return cls(frame, kinds, tuple(model_columns))
+        return cls(
+            frame, kinds, tuple(model_columns), tuple(name for name in known if known[name] == "identifier")
+        )
 
     def named(self, *kinds: ColumnKind) -> list[str]:
         return [name for name, kind in self.kinds.items() if kind in kinds]
@@ -63,25 +70,14 @@ class Features:
         kinds = {self.kinds[name] for name in self.model_columns}
         return "image" if "pixel" in kinds else "text" if kinds == {"text"} else "table"
 
-    def private_pattern(self, row: int) -> re.Pattern[str]:
-        cells = (plain(self.frame[name].iloc[row]) for name in self.named("identifier"))
-        return privacy.pattern_with(str(cell) for cell in cells if cell is not None)
+    def is_personal(self, name: str, column: pd.Series) -> bool:
+        """Of a feature, or of a column that is only a group."""
+        return (self.kinds.get(name) or kind_of(name, column.head(INSPECTED_ROWS))) == "identifier"
 
-    def shown(self, name: str, row: int) -> Label:
-        kind, value = self.kinds[name], plain(self.frame[name].iloc[row])
-        if kind in ("identifier", "other"):
-            return privacy.MASK
-        if isinstance(value, float):
-            return float(f"{value:.7g}")
-        if not isinstance(value, str):
-            return value
-        if kind == "date":
-            return value.removesuffix(" 00:00:00")
-        if kind == "number":
-            return value
-        pattern = self.private_pattern(row) if kind == "text" else privacy.PRIVATE
-        text = pattern.sub(privacy.MASK, value[: 2 * SHOWN_CHARACTERS])
-        return text if len(text) <= SHOWN_CHARACTERS else text[:SHOWN_CHARACTERS] + "…"
+    def cell(self, name: str, row: int) -> Label:
+        """As it is. Only the privacy gate decides how much of it a report shows."""
+        value = None if self.kinds[name] == "other" else plain(self.frame[name].iloc[row])
+        return float(f"{value:.7g}") if isinstance(value, float) else value
 
 
 def as_floats(column: pd.Series, kind: ColumnKind) -> np.ndarray:
@@ -140,14 +136,18 @@ def _is_numeric_key(words: str, values: np.ndarray) -> bool:
     distinct, rows = len(np.unique(values)), len(values)
     if _KEY_NAME.fullmatch(words) and (distinct > min(50, max(2, rows / 2)) or values.min() >= 10**5):
         return True
+    # Keys are of one length and end in any digit. Amounts that large are round, or vary in length.
+    digits = np.floor(np.log10(abs(values).clip(1)))
+    if (
+        np.median(digits) >= 6
+        and np.mean(digits == np.median(digits)) >= 0.85
+        and np.mean(values % 100 == 0) < 0.5
+    ):
+        return True
     if distinct < rows or rows < 30:
         return False
     # A measurement in so narrow a range would have repeated a value by now.
-    never_collides = rows**2 / (2 * (np.ptp(values) + 1)) >= 15
-    return bool(
-        never_collides
-        or (values.min() >= 10**7 and len(str(int(values.min()))) == len(str(int(values.max()))))
-    )
+    return bool(rows**2 / (2 * (np.ptp(values) + 1)) >= 15)
 
 
 def _kind_of_strings(words: str, values: list[str]) -> ColumnKind:
@@ -168,7 +168,7 @@ def _kind_of_strings(words: str, values: list[str]) -> ColumnKind:
     if len(distinct) > 20 and share(r"-?(0|[1-9]\d{0,5})|-?\d+\.\d+(e-?\d+)?") >= 0.95:
         return "number"
     proper_names = share(r"[A-ZÀ-Ý][^\s\d]+(,? ((de|del|la|van|von) )*[A-ZÀ-Ý][^\s\d]*){1,4}") >= 0.8
-    if share(privacy.PRIVATE) >= 0.5 or (proper_names and many and variety >= 0.3):
+    if share(identifiers.PRIVATE) >= 0.5 or (proper_names and many and variety >= 0.3):
         return "identifier"
     length = np.mean([len(text.split()) for text in some])
     # Long answers that repeat, as in a survey, are categories.

@@ -12,6 +12,8 @@ from reportgen.results.base import Label
 
 # What training code writes for "no label".
 IGNORE_MARKERS = (-9999, -999, -100, -99, 99, 255, 999, 9999)
+# What a model answers for a class that it does not know.
+_CATCH_ALL = ("other", "others", "unknown", "otro", "otra", "otros", "desconocido")
 # Fewer rows of a label that only one side uses may be a rare class.
 COMMON_ROWS = 5
 
@@ -112,8 +114,7 @@ def _ignore_marker(classes: Classes, unanswered: set[int]) -> float | None:
         isolated = marker in IGNORE_MARKERS and all(
             abs(marker - number) > len(others) + 10 for number in others
         )
-        # With only 0 and 1 beside it, -1 may be a class: negative, neutral, positive.
-        unlabelled = marker == -1 and len(others) > 2 and others == list(range(len(others)))
+        unlabelled = marker == -1 and len(others) > 1 and others == list(range(len(others)))
         if isolated or unlabelled:
             return marker
     return None
@@ -133,7 +134,10 @@ def _mismatch(classes: Classes, real: set[int], given: set[int], confusion: np.n
     step = _shift(classes, real, given)
     if step and (len(real) == len(given) == 2 or np.trace(confusion, step) > np.trace(confusion)):
         return "they are numbered from different starts"
-    unanswered, unreal = sorted(real - given), sorted(given - real)
+    unanswered = sorted(real - given)
+    unreal = [code for code in sorted(given - real) if key(classes.values[code]) not in _CATCH_ALL]
+    if not unreal:
+        return None
     common = min(COMMON_ROWS, max(confusion.sum() / 5, 2))
     for code in unanswered:
         twin = unreal[int(confusion[code, unreal].argmax())]

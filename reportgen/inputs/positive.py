@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.inputs.labels import NEGATIONS, Classes, key, plain, polarities, words
+from reportgen.inputs.labels import NEGATIONS, Classes, key, plain, polarities, polarity, words
 
 RARE_SHARE = 0.4
 # Enough of a word to see that "survive" and "survived" are one.
 STEM = 4
+_NORMAL = {"normal", "benign", "benigno", "inlier", "ok", "good", "legit", "legitimate", "genuine", "healthy"}
 
 
 def completed(classes: Classes, positive: Any) -> Classes:
@@ -33,6 +34,12 @@ def by_convention(classes: Classes) -> int | None:
     if meanings[0] is False and second is None:
         return 1
     said = [words(str(value)) for value in classes.values]
+    apart = [[word for word in own if word not in other] for own, other in (said, said[::-1])]
+    if len(apart[0]) == len(apart[1]) == 1 and set(meanings := [polarity(own[0]) for own in apart]) == {
+        True,
+        False,
+    }:
+        return meanings.index(True)  # tested_positive beside tested_negative
     return next((code for code in (0, 1) if _denies(said[1 - code], said[code])), None)
 
 
@@ -43,6 +50,18 @@ def _denies(denial: list[str], claim: list[str]) -> bool:
         return True
     shared = {word[:STEM] for word in denial} & {word[:STEM] for word in claim}
     return bool(NEGATIONS & set(denial)) and (len(denial) == 1 or bool(shared))
+
+
+def anomaly(classes: Classes) -> int | None:
+    """For an outlier detector: the -1 of its own convention, the class beside a normal one, or the
+    positive."""
+    if (code := classes.find(-1)) is not None:
+        return code
+    normal = [
+        bool(_NORMAL & set(said) and not NEGATIONS & set(said))
+        for said in map(words, map(str, classes.values))
+    ]
+    return normal.index(False) if normal.count(True) == 1 else by_convention(classes)
 
 
 def settle(classes: Classes, rows: np.ndarray, positive: Any) -> Classes:

@@ -46,7 +46,9 @@ def classification(
     classes = label_sets.with_synonyms(classes, synonyms)
     if answers.scores is not None and answers.classes is None:
         limits.check("columns in y_score", answers.scores.shape[1], limits.CLASSES)
-        classes = score_columns.with_scored_classes(classes, answers.scores, numbering)
+        classes = score_columns.with_scored_classes(
+            classes, answers.scores, numbering, settled=predicted is not None or bool(names)
+        )
         classes = label_sets.with_synonyms(classes, synonyms)
     if len(classes.values) == 1:
         classes = positive.completed(classes, options.positive)
@@ -60,9 +62,10 @@ def classification(
             '"recall[CLASS]>=0.9".'
         )
     if binary:
-        # An outlier detector calls its anomalies -1, and so does a truth that was written for one.
-        anomaly = -1 if answers.meaning == "anomaly" and classes.find(-1) is not None else None
-        chosen = anomaly if options.positive is None else options.positive
+        anomaly = positive.anomaly(classes) if answers.meaning == "anomaly" else None
+        chosen = (
+            options.positive if options.positive is not None or anomaly is None else classes.values[anomaly]
+        )
         classes = positive.settle(classes, np.bincount(classes.encode(truth), times, 2), chosen)
     sample = replace(
         common,
@@ -88,7 +91,7 @@ def _bridge(
     terms. And for a truth of names, those names in the order of their codes."""
     named, coded = {key(name) for name in names.values()}, {key(code) for code in names}
     real, given = ({key(label) for label in side} for side in (truth, answered))
-    if real <= named and not real <= coded:
+    if real <= named and (not real <= coded or (named != coded and not given)):
         spelled = {key(label): label for label in truth}
         own = {code: spelled.get(key(name), name) for code, name in names.items()}
         numbered = coded == set(range(len(names)))
@@ -136,7 +139,7 @@ def _scored(
     else:
         layout = scores.layout_of(raw, answers, found.columns, len(classes.values))
     arranged = layout.arrange(raw, predicted)
-    reading = structs.replace(found.reading, logits=layout.link == "softmax")
+    reading = structs.replace(found.reading, logits=layout.link == "softmax", negated=layout.is_negated)
     sample = replace(sample, scores=arranged, layout=layout, score_reading=reading)
     if sample.task == "multiclass":
         return replace(sample, predicted=arranged.argmax(axis=1) if predicted is None else predicted)
@@ -149,6 +152,12 @@ def _decided(sample: Sample, layout: scores.ScoreLayout, answers: Answers, thres
     score = sample.scores[:, 1]
     if threshold is not None and layout.probabilities and not 0 <= threshold <= 1:
         raise InputError(f"threshold is {threshold:g}, and the scores are probabilities, from 0 to 1.")
+    if threshold is not None and layout.is_negated:
+        raise InputError(
+            f"The score is higher for {sample.classes[0]!r}, and threshold is the score from which a row is "
+            f"{sample.classes[1]!r}. Negate both the score and the threshold, or make {sample.classes[0]!r} "
+            f"the positive class."
+        )
     usual = 0.5 if layout.probabilities else 0.0
     if threshold is None and sample.predicted is not None:
         mirrored = [round(layout.probabilities - value, 12) for value in answers.thresholds]

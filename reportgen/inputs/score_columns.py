@@ -11,15 +11,18 @@ from reportgen.errors import InputError, listed
 from reportgen.inputs import agreement, positive, score_names
 from reportgen.inputs.answers import Answers
 from reportgen.inputs.labels import Classes, key, polarities
-from reportgen.inputs.scores import in_unit_range
+from reportgen.inputs.scores import confidence_top, in_unit_range
 from reportgen.results.base import Label
 from reportgen.results.report import ScoreReading
 
 _ALIGN = "Check that both come from the same model, with their rows in the same order."
 
 
-def with_scored_classes(classes: Classes, scores: pd.DataFrame, numbering: list[Label]) -> Classes:
-    """Adds the classes that only the columns of scores show."""
+def with_scored_classes(
+    classes: Classes, scores: pd.DataFrame, numbering: list[Label], *, settled: bool
+) -> Classes:
+    """Adds the classes that only the columns of scores show. Predictions, or names, have `settled` where
+    codes start."""
     count = scores.shape[1]
     if count <= max(len(classes.values), 1):
         return classes
@@ -29,6 +32,13 @@ def with_scored_classes(classes: Classes, scores: pd.DataFrame, numbering: list[
             return classes.extended(named)
     if len(numbering) == count:
         return classes.extended(numbering)
+    if classes.values == list(range(1, count)) and count > 2 and not settled:
+        raise InputError(
+            f"The scores have {count} columns and the truth holds {listed(classes.values)}, so the classes "
+            f"could "
+            "be numbered from 0 or from 1. Name the columns after the classes, or list the classes in "
+            "class_names."
+        )
     if all(isinstance(value, int) and 0 <= value < count for value in classes.values):
         return classes.extended(range(count))
     return classes
@@ -83,7 +93,9 @@ class Question:
         return self._by_direction(claim) if count == 2 else self._by_order(claim)
 
     def _of_predicted_class(self) -> Scored:
-        if self.predicted is not None and in_unit_range(self.raw) and self.raw.min() >= 0.98 / len(self.rows):
+        share = self.raw / confidence_top(self.raw)
+        likeliest = share.min() >= 0.98 / len(self.rows) or score_names.is_confidence(self.headers[0])
+        if self.predicted is not None and in_unit_range(share) and likeliest:
             return Scored([], ScoreReading("confidence_only", "predictions"), {})
         raise InputError(
             f"The score is one column, and there are {len(self.rows)} classes "
@@ -98,7 +110,7 @@ class Question:
         conventional = positive.by_convention(classes)
         usual = self.positive_given or conventional is not None
         if answers.meaning == "anomaly":
-            return Claim(None if classes.positive_is_a_guess else [self._anomaly(conventional)], "model")
+            return Claim(None if classes.positive_is_a_guess else [self._anomaly()], "model")
         if (named := score_names.class_of_lone(classes, self.headers[0])) is not None:
             return Claim([named], "name")
         if len(self.numbering) == 2:
@@ -110,11 +122,11 @@ class Question:
             usual = classes.in_sorted_order[1] == 1 and not classes.positive_is_a_guess
         return Claim([1] if usual else None, "positive")
 
-    def _anomaly(self, conventional: int | None) -> int:
-        """The positive class, unless the user has asked to detect the common one."""
-        if not self.positive_given or self.rows[1] <= self.rows[0]:
-            return 1
-        return 0 if self.classes.find(-1) == 0 or conventional != 1 else 1
+    def _anomaly(self) -> int:
+        """The positive class, unless the user has asked to detect the one that is plainly normal."""
+        named = positive.anomaly(self.classes)
+        numbers = all(not isinstance(key(value), str) for value in self.classes.values)
+        return 1 if named is None or (numbers and self.rows[1] <= self.rows[0]) else named
 
     def _claim_of_columns(self) -> Claim:
         classes, headers, count = self.classes, self.headers, len(self.classes.values)
@@ -150,7 +162,8 @@ class Question:
         meanings = polarities(names)
         if set(meanings) == {True, False}:
             return Claim([classes.in_sorted_order[bool(meaning)] for meaning in meanings], "sorted")
-        return Claim(classes.in_sorted_order if names == sorted(names) else None, "sorted")
+        # Of two, a person would give 1 to the one that matters, wherever it sorts.
+        return Claim(classes.in_sorted_order if names == sorted(names) and count > 2 else None, "sorted")
 
     def _accepted(self, claim: Claim, *, loose: bool = False) -> Scored:
         classes, headers = self.classes, self.headers
@@ -196,7 +209,16 @@ class Question:
         one_answer = not np.ptp(self.predicted)
         if one_answer and (claim.stated or not lone):
             return self._accepted(claim)
-        shown = agreement.direction(score, self.predicted, claimed, may_be_confidence=lone)
+        named_so = not claim.stated and score_names.is_confidence(self.headers[0])
+        shown = agreement.direction(score, self.predicted, claimed, may_be_confidence=lone, named_so=named_so)
+        if shown.or_usual and not named_so and shown.sure:
+            if claim.stated:
+                return self._accepted(claim)
+            raise InputError(
+                f"The score could be that of {self.classes.values[claimed or 0]!r}, or the confidence in "
+                f"whichever "
+                "class is predicted. Name its column after the class, as prob_CLASS, or name it confidence."
+            )
         skilled = shown.unrelated and agreement.beats_chance(self.truth, self.predicted)
         if skilled and agreement.direction(score, self.truth, None, may_be_confidence=False).unrelated:
             raise InputError(

@@ -9,6 +9,7 @@ from reportgen.results.base import Label
 
 _PROBABILITY = {"prob", "probs", "proba", "probability", "probabilidad", "pred"}
 _CONFIDENCE = {"confidence", "confianza", "conf"}
+_NUMBERED = {"model", "modelo", "fold", "seed", "run", "v", "epoch", "version"}
 _FILLERS = {
     *_PROBABILITY,
     *_CONFIDENCE,
@@ -23,7 +24,8 @@ def trimmed(names: Sequence[object]) -> list[str]:
     start = re.match(r"(.*[\W_])?", commonprefix(texts), re.DOTALL)
     end = re.match(r"(.*[\W_])?", commonprefix([text[::-1] for text in texts]), re.DOTALL)
     assert start and end
-    return [text[start.end() : len(text) - end.end()] for text in texts]
+    cut = [text[start.end() : len(text) - end.end()] for text in texts]
+    return cut if all(cut) else [text[start.end() :] or text for text in texts]
 
 
 def labels_of(classes: Classes, names: Sequence[object]) -> list[Label]:
@@ -63,8 +65,11 @@ def class_of_lone(classes: Classes, name: object) -> int | None:
     meanings = polarities(classes.values)
     if meanings == [None, None] and all(isinstance(key(value), str | None) for value in classes.values):
         return _mentioned(said, spelled)
-    last_word = said[-1:] if len(said) > 1 and said[-2] in _PROBABILITY else None
-    rest = last_word or [word for word in said if word not in _FILLERS]
+    rest = [word for word in said if word not in _FILLERS]
+    # As in P(Churn=No) and target_0_probability, but not in fold_0_pred.
+    scored = {"p", "prediction", *_PROBABILITY} & set(said)
+    if len(rest) > 1 and scored and rest[-2] not in _NUMBERED and rest not in spelled:
+        rest = rest[-1:]
     if rest in spelled:
         return spelled.index(rest)
     if len(rest) == 1 and (found := classes.find(rest[0])) is not None:

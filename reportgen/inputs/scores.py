@@ -29,6 +29,11 @@ class ScoreLayout:
     top: float = 1.0
     """The score of a certain row, which is 100 for a confidence in percent."""
 
+    @property
+    def is_negated(self) -> bool:
+        """Whether the positive class's score is the user's own with its sign changed."""
+        return self.columns == [0] and self.classes == 2 and not self.probabilities
+
     def by_class(self, raw: list[Any], least: float, predicted: Any = None) -> list[Any]:
         """The user's columns in report order. A class with none scores the `least`."""
         if self.link == "confidence":
@@ -66,6 +71,7 @@ def _add_up_to_one(raw: np.ndarray) -> bool:
 def layout_of(raw: np.ndarray, answers: Answers, columns: list[int], classes: int) -> ScoreLayout:
     span, meaning = np.array(answers.span or (raw.min(), raw.max())), answers.meaning
     lone, bounded = raw.shape[1] == 1, in_unit_range(span) and meaning in (None, "probability", "logit")
+    bounded = bounded and not (meaning == "logit" and answers.vouched)
     if bounded and (lone or _add_up_to_one(raw)):
         return ScoreLayout(columns, classes, True)
     if meaning == "logit" or (meaning is None and not bounded and _look_like_logits(raw, span, answers)):
@@ -79,7 +85,8 @@ def _look_like_logits(raw: np.ndarray, span: np.ndarray, answers: Answers) -> bo
     if all({"logit", "logits"} & set(words(str(name))) for name in answers.scores):
         return True
     if raw.shape[1] == 2:
-        return bool(span[0] < 0)
+        # Spark and ONNX write one margin as two, with opposite signs, and its link could be any.
+        return bool(span[0] < 0 and (answers.from_model or not np.allclose(raw.sum(axis=1), 0, atol=1e-6)))
     rows = raw if answers.examples is None else answers.examples.scores
     return bool(
         raw.shape[1] > 2 and span[1] <= OVERSHOOT and _add_up_to_one(np.exp(rows))

@@ -41,8 +41,10 @@ def is_regression(
     stands for."""
     if options.task:
         return options.task == "regression"
-    if has_scores or predicted is None or not (holds_numbers(truth) and holds_numbers(predicted)):
+    if has_scores or predicted is None:
         return False
+    if not (holds_numbers(truth) and holds_numbers(predicted)):
+        return _are_spoiled_quantities(truth, predicted)
     if (asked := is_asked(options)) is True:
         return True
     real, answer = (pd.to_numeric(column).to_numpy(float, na_value=np.nan) for column in (truth, predicted))
@@ -62,6 +64,14 @@ def is_regression(
         few = of_classes and len(np.union1d(real, answer)) <= min(FEW_VALUES, times.sum() / 10)
         return not (few and np.isin(answer, real).all())
     return not of_classes and (not _look_like_codes(real, answer, times) or _are_counts(real, answer, times))
+
+
+def _are_spoiled_quantities(truth: pd.Series, predicted: pd.Series) -> bool:
+    """Numbers that one bad cell has made text. As a regression they are refused, and the cell is named."""
+    sides = [column.head(5000).dropna().astype(str).str.replace(",", ".") for column in (truth, predicted)]
+    real, answer = (pd.to_numeric(side, errors="coerce") for side in sides)
+    numeric = min(real.notna().mean(), answer.notna().mean()) >= 0.8
+    return bool(numeric and answer.nunique() > FEW_VALUES and answer.isin(real).mean() < 0.5)
 
 
 def shows_in_any_rows(truth: pd.Series, predicted: pd.Series, has_scores: bool, options: Options) -> bool:
@@ -116,7 +126,9 @@ def _are_counts(truth: np.ndarray, answer: np.ndarray, times: np.ndarray) -> boo
         return False
     thins_out = shares[-1] < min(0.01, shares[1:].max() / 3)
     signs = [thins_out, _stays_near(truth, answer, times), len(values) > 6]
-    if sum(signs) == 2:
+    # Codes would hardly leave most numbers unused, as packs of six do.
+    spaced = values[-1] > 2 * len(values) and values[-1] not in IGNORE_MARKERS
+    if not all(signs) and (sum(signs) == 2 or spaced):
         raise InputError(
             f"The truth is mostly 0, with {len(values)} whole numbers up to {values[-1]:g}: they could be "
             f"counts "

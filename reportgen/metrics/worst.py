@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
-from reportgen.inputs import privacy
 from reportgen.inputs.columns import Features
 from reportgen.inputs.labels import plain
 from reportgen.inputs.sample import Sample
@@ -49,19 +48,15 @@ def worst_cases(
     def case(row: int) -> WorstCase:
         assert sample.predicted is not None
         answer = sample.predicted[row]
-        # A key stays out of a report that gets forwarded, unless nothing else can name the row.
-        row_id = (
-            None
-            if sample.row_id is None or sample.place(row) is not None
-            else str(plain(sample.row_id.iloc[row]))
-        )
+        # Only Spark's rows have no position to be named by.
+        named = sample.place(row) is None
         return WorstCase(
             sample.place(row),
             sample.label(sample.truth[row]),
             sample.label(answer),
             score=None if sample.scores is None else float(sample.scores[row, answer]),
-            row_id=privacy.masked(row_id) if row_id and not row_id.isdigit() else row_id,
-            values={name: features.shown(name, row) for name in shown_columns(features, important)},
+            row_id=str(plain(sample.row_id.iloc[row])) if named and sample.row_id is not None else None,
+            values={name: features.cell(name, row) for name in shown_columns(features, important)},
             picture=picture and picture(row),
         )
 

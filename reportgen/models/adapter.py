@@ -1,5 +1,6 @@
 """What reportgen needs to know of a model, and the adapter for one of no known library."""
 
+import re
 from collections.abc import Sequence
 from importlib import import_module
 from types import ModuleType
@@ -11,7 +12,7 @@ import pandas as pd
 from reportgen.errors import InputError
 from reportgen.inputs.answers import Meaning
 from reportgen.inputs.categories import Categories, as_categorical
-from reportgen.inputs.labels import plain
+from reportgen.inputs.labels import plain, words
 from reportgen.models import estimators
 from reportgen.results.base import Label
 
@@ -21,6 +22,7 @@ _INSTALL = {
     **dict.fromkeys(("onnx", "onnxruntime"), '"reportgen[onnx]"'),
     **{name: name for name in ("lightgbm", "xgboost", "catboost", "statsmodels", "keras", "tensorflow")},
 }
+_ANSWER = re.compile(r"(y )?pred(ict(ion|ed)?|icci[oó]n)?( label| class)?|label|class|clase|yhat")
 
 
 def not_installed(module: str | None, needed_by: str) -> InputError:
@@ -61,6 +63,8 @@ class Adapter:
     """Those that it was fitted on, where it kept their names."""
     reads_raw_text = False
     text_columns: Sequence[str] = ()
+    takes_pandas = False
+    """Whether a polars or Arrow table must reach it as a pandas one."""
     takes_array = False
     """Whether a frame must reach it without its names."""
 
@@ -95,6 +99,9 @@ class Adapter:
 class Plain(Adapter):
     """A function, or an object with methods named as scikit-learn names them."""
 
+    answer: Any = None
+    """The column with the predictions, where `predict` gives a table."""
+
     def __init__(self, model: Any) -> None:
         if not (hasattr(model, "predict") or hasattr(model, "predict_proba") or callable(model)):
             raise InputError(
@@ -121,17 +128,37 @@ class Plain(Adapter):
         return super().width or getattr(self.model, "n_features_in_", None)
 
     def output(self, rows: Any) -> Any:
-        return getattr(self.model, self.method, self.model)(rows)
+        returned = self.call(self.method, rows)
+        if self.method != "predict" or not isinstance(returned, pd.DataFrame) or returned.shape[1] < 2:
+            return returned
+        # A table with the prediction in one column, and scores or bounds in the others.
+        self.answer = next((name for name in returned if _ANSWER.fullmatch(" ".join(words(str(name))))), None)
+        if self.answer is None:
+            return returned
+        answer, scores = returned[self.answer], returned.drop(columns=self.answer).select_dtypes("floating")
+        self.decides = not scores.empty and (answer.dtype.kind != "f" or not (answer % 1).any())
+        self.regression = False if self.decides else self.regression
+        return scores if self.decides else answer
 
     def decide(self, rows: Any, output: np.ndarray | None) -> Any:
-        return getattr(self.model, "predict", self.model)(rows)
+        returned = self.call("predict", rows)
+        return returned if self.answer is None else returned[self.answer]
+
+    def call(self, method: str, rows: Any) -> Any:
+        return getattr(self.model, method, self.model)(rows)
 
 
 def with_dtypes(rows: Any, categories: dict[str, Categories]) -> Any:
-    """For a booster, which takes a category only as a Categorical."""
+    """For a booster, which takes a category only as a Categorical, and flags with gaps only as numbers."""
     cast = {
         name: as_categorical(each.respelled(rows[name]), each.dtype)
         for name, each in categories.items()
         if each.dtype is not None and name in rows and rows[name].dtype != "category"
+    }
+    objects = [name for name, dtype in rows.dtypes.items() if dtype == np.dtype(object) and name not in cast]
+    cast |= {
+        name: rows[name].astype(float)
+        for name in objects
+        if pd.api.types.infer_dtype(rows[name]) == "boolean"
     }
     return rows.assign(**cast) if cast else rows

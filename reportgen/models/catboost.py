@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reportgen.errors import InputError
 from reportgen.inputs.answers import Meaning
 from reportgen.inputs.categories import MISSING_WORDS, Categories
 from reportgen.inputs.labels import key, plain
@@ -30,12 +31,20 @@ def adapt(model: Any) -> Adapter:
     return CatBoost(model) if estimators.answering(model) is model else Estimator(model)
 
 
+def _loss(model: Any) -> str:
+    """A sum of models keeps no parameters, and gives raw values as a regression does."""
+    if not model.is_fitted():
+        raise InputError("The CatBoost model is not fitted.")
+    known = {"params", "output_options"} <= set(dict(model.get_metadata()))
+    return str(model.get_all_params().get("loss_function", "") if known else "RMSE").partition(":")[0]
+
+
 class CatBoost(Adapter):
-    vouched = True
+    vouched = takes_pandas = True
 
     def __init__(self, model: Any) -> None:
         super().__init__(model)
-        loss = str(model.get_all_params().get("loss_function", "")).partition(":")[0]
+        loss = _loss(model)
         self.names, self.columns = list(model.feature_names_), estimators.column_names(model)
         self.text_columns = [self.names[place] for place in model.get_text_feature_indices()]
         self.scale, self.first_only = "RawFormulaVal", loss == "RMSEWithUncertainty"
@@ -129,7 +138,21 @@ def _spellings(text: str) -> list[str]:
     """As written, and then as other programs read or write the same value. CatBoost hashes True as 1."""
     bare = text.strip()
     if not bare or bare in MISSING_WORDS:
-        return [text, "nan", "", "None", "NA", "NaN", "missing", "Missing"]
+        return [
+            text,
+            "nan",
+            "",
+            "None",
+            "NA",
+            "NaN",
+            "N/A",
+            "missing",
+            "Missing",
+            "unknown",
+            "Unknown",
+            "none",
+            "?",
+        ]
     number = key(bare)
     whole = (
         [str(int(number)), str(float(number))] if isinstance(number, int | float) and number % 1 == 0 else []

@@ -1,6 +1,5 @@
 """Calls the user's model, on the test rows and on any rows made from them."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Protocol, runtime_checkable
@@ -14,6 +13,7 @@ from reportgen.inputs.answers import Answers
 from reportgen.inputs.arrays import as_column, off_device, take
 from reportgen.inputs.labels import Coded
 from reportgen.inputs.sample import Sample
+from reportgen.inputs.scores import in_unit_range
 from reportgen.models.adapter import Adapter
 from reportgen.options import Options
 
@@ -26,7 +26,7 @@ class ModelError(InputError):
 
 @runtime_checkable
 class TextNetwork(Protocol):
-    def attention(self, text: str, private: re.Pattern[str]) -> list[tuple[str, float]]: ...
+    def attention(self, text: str) -> list[tuple[str, float]]: ...
 
     def truncated(self, texts: list[str]) -> int: ...
 
@@ -86,7 +86,7 @@ class Model:
                 "It must give one prediction, or one row of scores, per row."
             )
         if output.ndim == 2 and output.shape[1] == 1:
-            return output[:, 0], None
+            output = output[:, 0]
         return output, getattr(returned, "columns", None)
 
     def raw(self, data: Any) -> tuple[np.ndarray, Any]:
@@ -142,16 +142,16 @@ def ask(
     adapter, raw = model.adapter, raw or model.raw(model.data)
     model = replace(model, scored=_are_scores(adapter, raw[0], truth, options))
     scores, predicted = model.answers(model.data, raw)
+    gives_quantity = not adapter.decides and (
+        adapter.meaning or (adapter.vouched and adapter.regression is None)
+    )
     return model, Answers(
         predicted,
         scores,
-        regression=False
-        if model.scored
-        else True
-        if adapter.meaning and not adapter.decides
-        else adapter.regression,
+        regression=False if model.scored else True if gives_quantity else adapter.regression,
         meaning=adapter.meaning,
         classes=adapter.classes,
+        from_model=True,
         numbered=adapter.numbered,
         vouched=adapter.vouched,
         synonyms=adapter.synonyms,
@@ -166,7 +166,7 @@ def _are_scores(adapter: Adapter, output: np.ndarray, truth: pd.Series, options:
     if options.task == "regression" or (adapter.regression and options.task is None):
         return False
     if adapter.regression is False:
-        return adapter.meaning is not None
+        return adapter.meaning is not None or adapter.decides
     if output.dtype.kind != "f" or output.ndim == 2:
         return output.dtype.kind == "f"
     if adapter.meaning is None and not (output % 1).any():
@@ -176,6 +176,8 @@ def _are_scores(adapter: Adapter, output: np.ndarray, truth: pd.Series, options:
         return True
     if asked:
         return False
+    if adapter.meaning is None and adapter.vouched and asked is None and not in_unit_range(output):
+        return False  # Fitted as a regression, and no probability either.
     numbers = truth.to_numpy(dtype=float)
     if task.has_two_codes(numbers) or (asked is False and adapter.meaning is not None):
         return True

@@ -71,6 +71,8 @@ def _feed(adapter: Adapter, given: Any, rows: Rows) -> Callable[[pd.DataFrame], 
         return lambda frame: frame.to_numpy(copy=True).reshape(shape)
     if adapter.takes_array:
         return lambda frame: frame.to_numpy(copy=True)
+    if adapter.takes_pandas and library in ("polars", "pyarrow"):
+        return lambda frame: frame.copy()
     if library == "polars":
         return lambda frame: type(given)(frame)
     if library == "pyarrow":

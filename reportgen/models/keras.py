@@ -6,15 +6,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reportgen.errors import InputError
 from reportgen.models.adapter import Adapter, library
 
 BATCH_ROWS = 4096
 
 
 def load(path: Path) -> Any:
-    # Its safe mode stays on, so a Lambda layer's code is refused. An optimiser or a custom loss is not
-    # needed.
-    return library("keras", f"The model {path}").saving.load_model(path, compile=False)
+    # Its safe mode stays on, so a Lambda layer's code is refused.
+    saving = library("keras", f"The model {path}").saving
+    try:
+        return saving.load_model(path)
+    except (TypeError, ValueError):  # The loss tells what a bare output means, but the user's own is absent.
+        return saving.load_model(path, compile=False)
 
 
 class Network(Adapter):
@@ -27,6 +31,11 @@ class Network(Adapter):
             last = last.layers[-1]
         activation = getattr(getattr(last, "activation", None), "__name__", type(last).__name__.lower())
         self.meaning = "probability" if activation in ("softmax", "sigmoid") else "logit"
+        loss = getattr(model, "loss", None)
+        name = str(getattr(loss, "name", getattr(loss, "__name__", loss))).lower()
+        if self.meaning == "logit" and name.startswith(("mse", "mae", "mean_", "huber", "log_cosh")):
+            self.meaning, self.vouched = None, True
+        self.vouched = self.vouched or bool(getattr(loss, "from_logits", False))
         inputs = getattr(model, "inputs", None) or []
         self.shape = (
             tuple(inputs[0].shape[1:]) if len(inputs) == 1 and None not in inputs[0].shape[1:] else None
@@ -45,9 +54,16 @@ class Network(Adapter):
             columns = {name: pd.DataFrame(rows)[name].to_numpy()[:, None] for name in self.columns}
             rows = columns if self.keyed else list(columns.values())
         else:
+            rows = rows.toarray() if hasattr(rows, "toarray") else rows
             rows = np.asarray(rows, dtype=object if self.reads_raw_text else np.float32)
             rows = rows if self.shape is None else rows.reshape(-1, *self.shape)
-        return np.asarray(self.model.predict(rows, batch_size=BATCH_ROWS, verbose=0), dtype=float)
+        output = self.model.predict(rows, batch_size=BATCH_ROWS, verbose=0)
+        output = list(output.values()) if isinstance(output, dict) else output
+        if isinstance(output, list) and len(output) > 1:
+            raise InputError(
+                f"The model has {len(output)} outputs. Pass a function that picks the one to evaluate."
+            )
+        return np.asarray(output[0] if isinstance(output, list) else output, dtype=float)
 
     def fitted_state(self) -> Any:
         return self.model.get_weights()

@@ -57,7 +57,7 @@ class Wrapped(Estimator):
 
 
 class Booster(Adapter):
-    numbered = vouched = True
+    numbered = vouched = takes_pandas = True
 
     def __init__(self, model: Any, booster: Any) -> None:
         super().__init__(model)
@@ -77,8 +77,11 @@ class Booster(Adapter):
         return int(self.booster.num_feature())
 
     def output(self, rows: Any) -> np.ndarray:
-        if isinstance(rows, pd.DataFrame) and self.booster.pandas_categorical:
-            self._known = self._known or self.categories(rows.head(1000))
+        if isinstance(rows, pd.DataFrame):
+            typed = sum(dtype == "category" for dtype in rows.dtypes) == len(
+                self.booster.pandas_categorical or ()
+            )
+            self._known = self._known or ({} if typed else self.categories(rows.head(1000)))
             rows = with_dtypes(rows, self._known)
         return self.booster.predict(rows)
 
@@ -91,26 +94,30 @@ class Booster(Adapter):
         the unordered ones. The others are found by their values."""
         spelled = {str(name).replace(" ", "_"): name for name in first_rows}
         names = [spelled.get(name, name) for name in self.columns] if self.columns else list(first_rows)
-        parameters, pending = self.booster.params, list(self.booster.pandas_categorical or [])
+        parameters, lists = self.booster.params, self.booster.pandas_categorical or []
         unordered = parameters.get("categorical_column") or parameters.get("categorical_feature") or []
-        ranges, found = self.header["feature_infos"].split(), {}
-        for place, (name, span) in enumerate(zip(names, ranges, strict=False)):
-            if not pending or name not in first_rows:
+        # For each number of lists, the best way found so far to give the first ones a column each, in order.
+        best: list[tuple[float, dict[str, Categories]]] = [(0, {})] + [(-np.inf, {})] * len(lists)
+        for place, (name, span) in enumerate(zip(names, self.header["feature_infos"].split(), strict=False)):
+            if not lists or name not in first_rows:
                 continue
-            last_chance = len(pending) == sum(int(each) >= place for each in unordered) and place in unordered
-            if last_chance or _holds(first_rows[name], pending[0], span):
-                found[name] = Categories(pending.pop(0), categorical=True, ordered=place not in unordered)
-        return found
+            seen = {key(plain(cell)) for cell in first_rows[name].dropna().unique().tolist()} - {None}
+            declared = (place in unordered) + (first_rows[name].dtype == "category")
+            for k in reversed(range(len(lists))):
+                if (merit := best[k][0] + declared + _fit(seen, lists[k], span)) > best[k + 1][0]:
+                    best[k + 1] = (
+                        merit,
+                        best[k][1] | {name: Categories(lists[k], True, ordered=place not in unordered)},
+                    )
+        return best[-1][1]
 
 
-def _holds(column: pd.Series, levels: list[Any], span: str) -> bool:
-    """`span` is what training saw of the column: for a Categorical, codes from 0."""
-    if column.dtype == "category":
-        return True
+def _fit(seen: set[Any], levels: list[Any], span: str) -> float:
+    """How much a column looks like the Categorical of these levels. `span` is what training saw of it, which
+    for a Categorical is codes from 0."""
     if span.startswith("["):
         low, high = map(float, span.strip("[]").split(":"))
         if low < 0 or high >= len(levels) or low % 1 or high % 1:
-            return False
-    seen = {key(plain(cell)) for cell in column.dropna().unique().tolist()} - {None}
+            return -np.inf
     known = {key(plain(level)) for level in levels}
-    return 2 * len(seen & known) >= len(seen)
+    return 2 * len(seen & known) / max(len(seen | known), 1) + (span == f"[0:{len(levels) - 1}]") / 2

@@ -15,7 +15,12 @@ _HUB_NAME = re.compile(r"\w[\w-]*/[\w.-]+")
 _FILE_ENDING = re.compile(
     r"\.(joblib|pkl|pickle|skops|gz|txt|json|ubj|cbm|onnx|keras|h5|pth?|pt2|model|bin)$", re.IGNORECASE
 )
-_BY_SUFFIX = {".onnx": "onnx", ".keras": "keras", ".h5": "keras", ".pt": "deep.route", ".pth": "deep.route"}
+_BY_SUFFIX = {
+    ".onnx": "onnx",
+    ".keras": "keras",
+    ".h5": "keras",
+    **dict.fromkeys((".pt", ".pth", ".pt2"), "deep.route"),
+}
 # The boosters' files go by any name, and both XGBoost and CatBoost write JSON.
 _BY_OPENING = {
     rb"tree\r?\n": "lightgbm",

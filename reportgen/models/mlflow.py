@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
+import numpy as np
 import pandas as pd
 
 from reportgen.inputs.categories import Categories
@@ -38,9 +39,14 @@ class PythonModel(Plain):
         schema = model.metadata.get_input_schema()
         named = schema and schema.has_input_names() and not schema.is_tensor_spec()
         self.dtypes = dict(zip(schema.input_names(), schema.numpy_types(), strict=True)) if named else {}
+        self.tensor = (
+            schema.inputs[0] if schema and schema.is_tensor_spec() and len(schema.inputs) == 1 else None
+        )
 
-    def output(self, rows: Any) -> Any:
-        if isinstance(rows, pd.DataFrame):
+    def call(self, method: str, rows: Any) -> Any:
+        if self.tensor is not None:
+            rows = np.asarray(rows, self.tensor.type).reshape(-1, *self.tensor.shape[1:])
+        elif isinstance(rows, pd.DataFrame):
             fits = {
                 name: dtype
                 for name, dtype in self.dtypes.items()

@@ -35,6 +35,8 @@ class Session(Adapter):
         # Converters put the predicted label first, where there is one, and then the scores.
         self.label = outputs[0].name if not re.search("float|double", outputs[0].type) else None
         self.scores = next((each.name for each in outputs if re.search("float|double", each.type)), None)
+        one_per_class = self.label and len(outputs) > 2 and len(outputs[1].shape) == 1
+        self.by_class = [each.name for each in outputs[1:]] if one_per_class else []
         self.outlier_detector = (self.label, self.scores) == ("label", "scores") and outputs[1].shape[1:] == [
             1
         ]
@@ -76,9 +78,13 @@ class Session(Adapter):
         return [row for run in runs for row in run][: len(table)]
 
     def output(self, rows: Any) -> Any:
+        if self.by_class:
+            return pd.DataFrame({name: np.ravel(self._run(name, rows)) for name in self.by_class})
         output = self._run(self.scores or self.label, rows)
         if isinstance(output[0], dict):
-            return pd.DataFrame(output)
+            # Converters can put a class's name on the other's margin, so then the labels have to tell.
+            table = pd.DataFrame(output)
+            return table if table.min(axis=None) >= 0 else table.to_numpy()
         return -np.nextafter(np.asarray(output, dtype=float), np.inf) if self.outlier_detector else output
 
     def decide(self, rows: Any, output: np.ndarray | None) -> Any:

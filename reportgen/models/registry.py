@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import Any
 
+from reportgen.errors import InputError, describe
 from reportgen.models import estimators
 from reportgen.models.adapter import Adapter, Plain
 
@@ -28,8 +29,17 @@ def is_booster(model: Any) -> bool:
 
 
 def adapt(model: Any) -> Adapter:
-    if isinstance(model, Adapter):
-        return model
+    try:
+        return model if isinstance(model, Adapter) else _adapter_of(model)
+    except (InputError, ImportError):
+        raise
+    except Exception as error:  # Each library has its own errors for a model that is not fitted.
+        raise InputError(
+            f"Cannot read the {type(model).__name__}. Is it one fitted model? {describe(error)}"
+        ) from error
+
+
+def _adapter_of(model: Any) -> Adapter:
     if estimators.is_a(model, "PyFuncModel"):
         return module("mlflow").adapt(model)
     # A pipeline that ends in a booster gives that booster's outputs.

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from reportgen.errors import InputError
 from reportgen.inputs import predictions, training
 from reportgen.inputs.arrays import off_device
@@ -16,7 +18,8 @@ Prepared = tuple[Sample, Model, Training | None]
 
 
 def from_model(adapter: Adapter, X: Any, y: Any, train: Any, options: Options) -> Prepared:
-    if adapter.reads_images(X):
+    # A network that predicts a quantity from sequences or pictures gets each cell as a column.
+    if adapter.reads_images(X) and not (hasattr(X, "ndim") and _is_quantity(y, options)):
         return registry.module("deep.route").from_images(adapter, X, y, train, options)
     if options.layer is not None:
         raise InputError("layer is for Grad-CAM, which needs a PyTorch network that classifies images.")
@@ -30,6 +33,11 @@ def from_model(adapter: Adapter, X: Any, y: Any, train: Any, options: Options) -
         model,
         training.read(pair and (_flat(off_device(pair[0])), pair[1]), sample, model.data, model.columns),
     )
+
+
+def _is_quantity(y: Any, options: Options) -> bool:
+    values = np.asarray(off_device(y))
+    return options.task == "regression" or bool(values.dtype.kind == "f" and (values % 1 > 0).any())
 
 
 def _flat(X: Any) -> Any:

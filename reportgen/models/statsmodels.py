@@ -16,7 +16,7 @@ _CONSTANTS = ("const", "Intercept", "intercept")
 
 
 class Results(Adapter):
-    vouched = True
+    vouched = takes_pandas = True
 
     def __init__(self, results: Any) -> None:
         super().__init__(results)
@@ -35,12 +35,16 @@ class Results(Adapter):
             )
         self.formula, self.frame = getattr(fitted, "formula", None), getattr(fitted.data, "frame", None)
         self.title = f"statsmodels {type(fitted).__name__}"
-        self.design = list(fitted.data.xnames)
-        self.constant = next((name for name in self.design if name in _CONSTANTS), None)
-        if self.formula is None and hasattr(fitted.data.orig_exog, "columns"):
-            self.columns = [str(name) for name in self.design if name != self.constant][
-                : fitted.data.orig_exog.shape[1]
-            ]
+        # Its own list also names parameters that are no column, such as a negative binomial's alpha.
+        names = [name for name in fitted.data.xnames if not str(name).startswith("inflate_")]
+        given = fitted.data.orig_exog
+        self.design = list(
+            getattr(given, "columns", names if given is None else names[: np.shape(fitted.exog)[1]])
+        )
+        place = getattr(fitted.data, "const_idx", None)
+        self.constant = self.design[place] if place is not None and self.design[place] in _CONSTANTS else None
+        if self.formula is None and hasattr(given, "columns"):
+            self.columns = [str(name) for name in self.design if name != self.constant]
         elif isinstance(self.formula, str) and self.frame is not None:
             right = self.formula.partition("~")[2]
             self.columns = [

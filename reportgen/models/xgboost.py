@@ -1,6 +1,7 @@
 """XGBoost: a Booster, its JSON or UBJSON file, or a scikit-learn wrapper."""
 
 import json
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reportgen.errors import InputError
 from reportgen.inputs.answers import Meaning
 from reportgen.inputs.categories import Categories
 from reportgen.models import estimators
@@ -37,7 +39,7 @@ def _learner(booster: Any) -> dict[str, Any]:
 
 class Booster(Adapter):
     title = "XGBoost"
-    numbered = vouched = True
+    numbered = vouched = takes_pandas = True
 
     def __init__(self, model: Any) -> None:
         super().__init__(model)
@@ -49,13 +51,15 @@ class Booster(Adapter):
         self.rounds = (0, 0 if best is None or self.linear else int(best) + 1)
         if objective != "reg:squarederror":
             self.regression = True if self.meaning is None else None
-        elif not self.linear and self._had_own_objective():
+        elif not self.linear and self._had_own_objective(learner):
             self.meaning = "margin"
 
-    def _had_own_objective(self) -> bool:
-        """One is saved under the name of squared error, whose second derivatives add up to whole rows."""
+    def _had_own_objective(self, learner: dict[str, Any]) -> bool:
+        """One is saved under the name of squared error. But that estimates where to start from, and its
+        second derivatives add up to whole rows."""
+        start = float(learner["learner_model_param"]["base_score"].strip("[]").split(",")[0])
         covers = self.model.get_score(importance_type="total_cover")
-        return any(np.any(np.mod(cover, 1)) for cover in covers.values())
+        return start in (0, 0.5) and any(np.any(np.mod(cover, 1)) for cover in covers.values())
 
     @property
     def width(self) -> int:
@@ -64,7 +68,7 @@ class Booster(Adapter):
     def output(self, rows: Any) -> np.ndarray:
         import xgboost
 
-        rows = with_dtypes(rows, self._known) if isinstance(rows, pd.DataFrame) else rows
+        rows = _typed(rows, self._known)
         raw = self.meaning in ("logit", "margin")
         if self.linear:
             return self.model.predict(xgboost.DMatrix(rows), output_margin=raw, validate_features=False)
@@ -81,7 +85,7 @@ class Booster(Adapter):
 
 
 class Wrapper(Estimator):
-    numbered = True
+    numbered = takes_pandas = True
 
     def __init__(self, model: Any) -> None:
         super().__init__(model)
@@ -99,14 +103,11 @@ class Wrapper(Estimator):
             self.meaning = "rank"
 
     def output(self, rows: Any) -> np.ndarray:
-        output = super().output(self._typed(rows))
+        output = super().output(_typed(rows, self.known))
         return output[:, 1] if self.raw else output
 
     def decide(self, rows: Any, output: np.ndarray | None) -> Any:
-        return super().decide(self._typed(rows), output)
-
-    def _typed(self, rows: Any) -> Any:
-        return with_dtypes(rows, self.known) if isinstance(rows, pd.DataFrame) else rows
+        return super().decide(_typed(rows, self.known), output)
 
     def categories(self, first_rows: pd.DataFrame) -> dict[str, Categories]:
         return (
@@ -124,14 +125,40 @@ def _categories(booster: Any) -> dict[str, Categories]:
         and not (kept := booster.get_categories(export_to_arrow=True)).empty()
     ):
         stored = dict(kept.to_arrow())
-    return {name: Categories(_levels(stored.get(name)), categorical=True) for name in names}
+    return {name: _levels(stored.get(name)) for name in names}
 
 
-def _levels(known: Any) -> list[Any]:
-    """Empty where they cannot be trusted: releases before 3.4 cut accented names at the wrong bytes."""
+@dataclass
+class _Garbled(Categories):
+    """Releases before 3.4 cut accented names at the wrong bytes, and keep only the start of all of them
+    joined."""
+
+    start: bytes = b""
+    count: int = 0
+
+
+def _levels(known: Any) -> Categories:
     import xgboost
 
-    if known is None:
-        return []
-    garbled = tuple(map(int, xgboost.__version__.split(".")[:2])) < (3, 4) and "string" in str(known.type)
-    return [] if garbled and not known.buffers()[-1].to_pybytes().isascii() else known.to_pylist()
+    old = tuple(map(int, xgboost.__version__.split(".")[:2])) < (3, 4)
+    joined = known.buffers()[-1].to_pybytes() if known is not None and "string" in str(known.type) else b""
+    if old and not joined.isascii():
+        return _Garbled([], categorical=True, start=joined, count=len(known))
+    return Categories([] if known is None else known.to_pylist(), categorical=True)
+
+
+def _typed(rows: Any, known: dict[str, Categories]) -> Any:
+    if not isinstance(rows, pd.DataFrame):
+        return rows
+    rows = with_dtypes(rows, known)
+    for name, each in known.items():
+        if isinstance(each, _Garbled) and name in rows:
+            levels = list(map(str, rows[name].cat.categories))
+            if len(levels) != each.count or not "".join(levels).encode().startswith(each.start):
+                raise InputError(
+                    f"This XGBoost cannot match accented categories by name, and those of {name!r} differ "
+                    f"from "
+                    "training's. Pass the column as a Categorical with training's categories, or fit with "
+                    "XGBoost 3.4 or later."
+                )
+    return rows

@@ -25,7 +25,8 @@ from reportgen.results.report import FORMAT, Results
 _DRAFT = ".draft-"
 _ABANDONED_SECONDS = 24 * 3600
 _UNFIT = re.compile(
-    r'[\x00-\x1f\x7f/\\:*?"<>|]|^[. ]|[. ]$|^(con|prn|aux|nul|com\d|lpt\d|index\.html)$', re.IGNORECASE
+    r'[\x00-\x1f\x7f/\\:*?"<>|]|^[. ]|[. ]$|^(con|prn|aux|nul|com\d|lpt\d) *(\.|$)|^index\.html$',
+    re.IGNORECASE,
 )
 
 
@@ -44,6 +45,11 @@ def place(root: Path, name: str | None, version: str | None) -> Path:
     folder = root / name / version
     if not folder.resolve().is_relative_to(root.resolve()):
         raise InputError(f"{folder} is a link that leads out of the archive {root}.")
+    if not integrity.is_our_index(index := folder.with_name(INDEX)) and index.exists():
+        raise InputError(
+            f"{index} was not made by reportgen, and an archive would replace it. Move it, or archive "
+            f"elsewhere."
+        )
     with isolated():
         pdf.engine()
     return folder

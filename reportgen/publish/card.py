@@ -3,8 +3,11 @@ rewritten."""
 
 import io
 import re
+import textwrap
+import unicodedata
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from ruamel.yaml import YAML, CommentedMap, YAMLError
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString as Quoted
@@ -13,12 +16,16 @@ from reportgen.errors import InputError
 from reportgen.files.writing import write_all
 from reportgen.render import context, templating
 from reportgen.render.formats import Renderer
-from reportgen.render.pdf import is_made_from
+from reportgen.render.pdf import is_made_from, is_ours
 from reportgen.results.report import Results
 
 START, END = "<!-- reportgen:start -->", "<!-- reportgen:end -->"
 SOURCE = "reportgen"
 _HEADER = re.compile(r"\A(\s*---[ \t]*\r?\n)(.*?)(^---[ \t]*(?:\r?\n|\Z))", re.DOTALL | re.MULTILINE)
+_FENCED = re.compile(
+    r"^ {0,3}(?P<fence>`{3,}(?=[^`\n]*$)|~{3,}).*?(?:(?P<close>^ {0,3}(?P=fence)[`~]*[ \t]*(?=\r?$))|\Z)",
+    re.DOTALL | re.MULTILINE,
+)
 
 
 def pdf_beside(card: Path) -> Path:
@@ -35,6 +42,10 @@ def update(card: Path, renderer: Renderer) -> Path:
     except (OSError, UnicodeError) as error:
         raise InputError(f"Cannot read {card} as UTF-8 text: {error}.") from error
     text, pdf = written.removeprefix("\ufeff"), pdf_beside(card)
+    if pdf.is_file() and not is_ours(pdf.read_bytes()):
+        raise InputError(
+            f"{pdf} was not made by reportgen, and the card's PDF would replace it. Move or rename it."
+        )
     newline = "\r\n" if "\r\n" in text else "\n"
     found = _HEADER.match(text)
     opening, header, closing = found.groups() if found else (f"---{newline}", "", f"---{newline}")
@@ -56,8 +67,14 @@ def update(card: Path, renderer: Renderer) -> Path:
 
 
 def _with_section(body: str, section: str, newline: str, card: Path) -> str:
-    starts, ends = (list(re.finditer(rf"^{marker}(?=\s*$)", body, re.MULTILINE)) for marker in (START, END))
+    # A marker in a code block is an example, such as in a card that explains itself.
+    prose = _FENCED.sub(lambda block: "x" * len(block[0]), body)
+    starts, ends = (list(re.finditer(rf"^{marker}(?=\s*$)", prose, re.MULTILINE)) for marker in (START, END))
     if not starts and not ends:
+        if any(block["close"] is None for block in _FENCED.finditer(body)):
+            raise InputError(
+                f"{card} has a code block that is never closed, which would swallow the results."
+            )
         gap = 2 - min(2, len(re.findall("\n", body[len(body.rstrip()) :])))
         return body + newline * gap + section + newline
     if len(starts) != 1 or len(ends) != 1 or starts[0].start() > ends[0].start():
@@ -81,11 +98,20 @@ def _result(results: Results, pdf: str) -> dict[str, Any]:
         "task": {"type": task},
         "dataset": {
             "name": Quoted(dataset),
-            "type": Quoted(re.sub(r"[^\w./-]+", "-", dataset).strip("-") or "test"),
+            "type": Quoted(_hub_id(dataset)),
         },
         "metrics": metrics,
-        "source": {"name": SOURCE, "url": Quoted(pdf)},
+        # The Hub wants a whole URI, and the card's own address is not known here.
+        "source": {"name": SOURCE, "url": Quoted(f"file:{quote(pdf)}")},
     }
+
+
+def _hub_id(name: str) -> str:
+    """The Hub takes `name` or `owner/name`, in ASCII."""
+    letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
+    if re.fullmatch(r"(?:[\w-]+/)?[\w.-]+", letters):
+        return letters
+    return re.sub(r"[^\w.-]+", "-", letters).strip("-") or "test"
 
 
 def _with_results(header: str, result: dict[str, Any], name: str, newline: str, card: Path) -> str:
@@ -101,9 +127,10 @@ def _with_results(header: str, result: dict[str, Any], name: str, newline: str, 
         if "model-index" in fields:
             start = fields.lc.key("model-index")[0]
             end = min((line for key in fields if (line := fields.lc.key(key)[0]) > start), default=end)
-            while not lines[end - 1].strip() or lines[end - 1].startswith("#"):
+            while not lines[end - 1].strip() or lines[end - 1].lstrip().startswith("#"):
                 end -= 1
-        own = "".join(lines[start:end]).replace("\r\n", "\n")
+        margin = " " * fields.lc.key(next(iter(fields)))[1] if fields else ""
+        own = re.sub(f"(?m)^{margin}", "", "".join(lines[start:end]).replace("\r\n", "\n"))
         block = yaml.load(own) or {"model-index": None}
         models = block["model-index"] = block["model-index"] or [{"name": Quoted(name), "results": []}]
         results = models[0]["results"] = models[0].get("results") or []
@@ -124,4 +151,6 @@ def _with_results(header: str, result: dict[str, Any], name: str, newline: str, 
         yaml.indent(mapping=2, sequence=4, offset=2)
     dumped = io.StringIO()
     yaml.dump(block, dumped)
-    return "".join([*lines[:start], dumped.getvalue().replace("\n", newline), *lines[end:]])
+    return "".join(
+        [*lines[:start], textwrap.indent(dumped.getvalue(), margin).replace("\n", newline), *lines[end:]]
+    )

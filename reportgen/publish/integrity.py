@@ -49,11 +49,18 @@ def indexed(model: Path) -> list[str]:
     return [unquote(folder) for folder in re.findall(rf'href="([^"/]+)/{HTML}"', page)]
 
 
+def _as_written(file: Path, expected: str | None = None) -> bytes:
+    """Git may check a text file out with Windows line ends, which is no change to it."""
+    content = file.read_bytes()
+    untouched = file.suffix not in (".html", ".json") or digest(content) == expected
+    return content if untouched else content.replace(b"\r\n", b"\n")
+
+
 def _inspect(folder: Path) -> tuple[dict[str, bytes], list[tuple[Path, str]]]:
     """A version's intact files, and what is wrong with the others: "missing" or "changed"."""
     if not (folder / MANIFEST).is_file():
         return {}, [(folder / MANIFEST, "missing")]
-    written = (folder / MANIFEST).read_bytes()
+    written = _as_written(folder / MANIFEST)
     try:
         manifest = msgspec.json.decode(written, type=_Manifest)
     except (msgspec.DecodeError, UnicodeError):
@@ -64,7 +71,11 @@ def _inspect(folder: Path) -> tuple[dict[str, bytes], list[tuple[Path, str]]]:
     ]
     if set(expected) != set(manifest.sha256) or manifest_bytes(msgspec.to_builtins(manifest)) != written:
         return {}, [(folder / MANIFEST, "changed")]
-    contents = {name: (folder / name).read_bytes() for name in expected if (folder / name).is_file()}
+    contents = {
+        name: _as_written(folder / name, manifest.sha256.get(name))
+        for name in expected
+        if (folder / name).is_file()
+    }
     intact = {name: content for name, content in contents.items() if digest(content) == manifest.sha256[name]}
     return intact, [
         (folder / name, "changed" if name in contents else "missing")
@@ -96,14 +107,16 @@ def verify(folder: Path) -> tuple[int, list[tuple[Path, str]]]:
         versions = sorted({*subfolders(model), *(model / name for name in indexed(model))})
         count += len(versions)
         faults += [fault for version in versions for fault in _inspect(version)[1]]
-        index = (model / INDEX).read_bytes() if (model / INDEX).is_file() else None
+        index = _as_written(model / INDEX) if (model / INDEX).is_file() else None
         if index is None or sealed(index[: index.rfind(b"<!-- sha256")]) != index:
             faults.append((model / INDEX, "missing" if index is None else "changed"))
     return count, faults
 
 
 def _is_model(folder: Path) -> bool:
-    index = folder / INDEX
-    return any(map(is_version, subfolders(folder))) or (
-        index.is_file() and b'content="reportgen"' in index.read_bytes()[:1000]
-    )
+    return any(map(is_version, subfolders(folder))) or is_our_index(folder / INDEX)
+
+
+def is_our_index(index: Path) -> bool:
+    page = index.read_bytes() if index.is_file() else b""
+    return b'content="reportgen"' in page[:1000] and b"<!-- sha256" in page

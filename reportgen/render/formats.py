@@ -22,21 +22,29 @@ def check(targets: Iterable[Path], lang: str, templates: Folder, inputs: Iterabl
     """Whatever can be refused before the slow work."""
     language.catalogue(lang)
     templating.check_folder(templates)
+    inputs = [*inputs, *(templating.overrides(templates))]
     for target in targets:
         check_target(target, inputs)
         if target.suffix.lower() not in SUFFIXES:
             raise InputError(f"Cannot tell the format of {target}. End its name in {', '.join(SUFFIXES)}.")
-        if (
-            target.with_name("manifest.json").exists()
-            and target.exists()
-            and target.stem in ("report", "manifest")
-        ):
+        if _is_archived(target.resolve()):
             raise InputError(
-                f"Cannot write {target}: it belongs to an archived version, which is never overwritten."
+                f"Cannot write {target}: it belongs to an archived version or its index, which only "
+                f"archiving writes."
             )
         if target.suffix.lower() == ".pdf":
             with isolated():
                 pdf.engine()
+
+
+def _is_archived(file: Path) -> bool:
+    def is_version(folder: Path) -> bool:
+        manifest = folder / "manifest.json"
+        return manifest.is_file() and b'"sha256"' in manifest.read_bytes()[:100]
+
+    if file.name.lower() == "index.html":
+        return any(map(is_version, file.parent.glob("*/")))
+    return file.stem.lower() in ("report", "manifest") and file.exists() and is_version(file.parent)
 
 
 class Renderer:

@@ -3,7 +3,11 @@
 import contextlib
 import hashlib
 import io
+import logging
+import re
 import sys
+import zlib
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from types import ModuleType
 from typing import Any
@@ -49,15 +53,51 @@ def is_made_from(pdf: bytes, html: str) -> bool:
     return _identifier(html) in pdf
 
 
+def is_ours(pdf: bytes) -> bool:
+    """By the creator in its metadata, which lies in one of the compressed object streams."""
+    streams = re.findall(rb"/Type /ObjStm.{0,200}?stream\r?\n(.*?)endstream", pdf, re.DOTALL)
+    with contextlib.suppress(zlib.error):
+        return any(b"/Creator (reportgen)" in part for part in (pdf, *map(zlib.decompress, streams)))
+    return False
+
+
 def archival(html: str, report_json: bytes, date: str) -> bytes:
     """PDF/A-3, the one archival variant that may carry the JSON inside it."""
     made = datetime.fromisoformat(date).replace(tzinfo=UTC)
-    attachment = engine().Attachment(
-        string=report_json,
-        name="report.json",
-        description="report.json",
-        created=made,
-        modified=made,
-        relationship="Source",
-    )
-    return from_html(html, pdf_variant="pdf/a-3b", attachments=[attachment])
+
+    def written(page: str) -> bytes:
+        attachment = engine().Attachment(
+            string=report_json,
+            name="report.json",
+            description="report.json",
+            created=made,
+            modified=made,
+            relationship="Source",
+        )
+        return from_html(page, pdf_variant="pdf/a-3b", attachments=[attachment])
+
+    with _missing_glyphs() as missing:
+        pdf = written(html)
+    # PDF/A allows no character that the fonts lack, such as an emoji on a server, so it gets its number.
+    return written(html.translate({code: f"[U+{code:04X}]" for code in missing})) if missing else pdf
+
+
+@contextlib.contextmanager
+def _missing_glyphs() -> Iterator[set[int]]:
+    """WeasyPrint tells of them only in its log."""
+    logger = logging.getLogger("weasyprint")
+    missing: set[int] = set()
+
+    def note(record: logging.LogRecord) -> bool:
+        if str(record.msg).startswith(".notdef") and isinstance(record.args, tuple):
+            missing.add(ord(str(record.args[0])))
+        return record.levelno >= level
+
+    level = logger.level
+    logger.addFilter(note)
+    logger.setLevel(logging.WARNING)
+    try:
+        yield missing
+    finally:
+        logger.removeFilter(note)
+        logger.setLevel(level)

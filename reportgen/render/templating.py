@@ -97,3 +97,9 @@ def markdown_text(text: str) -> str:
     """The text, on one line, such that Markdown shows it literally and links nothing."""
     escaped = re.sub(r"[\\`*_\[\]|#]", r"\\\g<0>", " ".join(text.split()))
     return re.sub(r"[&<>~$@]|:(?=//)|(?<=www)\.", lambda match: f"&#{ord(match[0])};", escaped)
+
+
+def overrides(folder: Folder) -> list[Path]:
+    """The files of the folder that stand in for one of the report's own templates."""
+    own = Path(str(files("reportgen.templates")))
+    return [Path(folder, file.relative_to(own)) for file in own.rglob("*.*")] if folder else []

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from reportgen.render.language import NO_BREAK, Language
-from reportgen.results.base import Estimate, Label
+from reportgen.results.base import Estimate, Label, stand_in_number
 from reportgen.results.catalogue import KINDS, Kind
 from reportgen.results.decision import Finding, Requirement
 from reportgen.results.report import Results
@@ -58,6 +58,8 @@ class Voice:
     def cell(self, value: Label) -> str:
         if value is None:
             return self.t("format.missing")
+        if number := stand_in_number(value):
+            return self.t("format.stand_in", number=number)
         if isinstance(value, bool | str):
             return self.name(str(value))
         # Years and postcodes take no thousands separator.

@@ -8,6 +8,21 @@ Task = Literal["binary", "multiclass", "regression"]
 Label = bool | int | float | str | None
 """A class or a cell as the user wrote it. As a class, None is "the class that the data never shows"."""
 
+MASK = "•••"
+"""What stands for a hidden part of a text."""
+FEWEST_SHARING = 10
+"""The rows that must share a value, or make up a group, for it to single out nobody."""
+
+
+def stand_in(number: int) -> str:
+    """For a hidden category. A report shows it as "value 3"."""
+    return f"{MASK} {number}"
+
+
+def stand_in_number(value: Label) -> str | None:
+    number = value.removeprefix(f"{MASK} ") if isinstance(value, str) and value.startswith(MASK) else ""
+    return number if number.isdigit() else None
+
 
 class Record(msgspec.Struct, frozen=True, omit_defaults=True):
     """A field left at its default is left out of the JSON, so new fields need no migration."""

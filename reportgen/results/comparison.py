@@ -32,7 +32,8 @@ class LostRequirement(Record, frozen=True):
 
     requirement: Requirement
     old: float
-    new: float
+    new: float | None
+    """None where it can no longer be computed."""
 
 
 class Version(Record, frozen=True):

@@ -8,6 +8,8 @@ from reportgen.results.base import Label, Record
 
 MANY_TEXTS = 50
 """From this many explained texts, a word is listed only if three hold it, so it singles out no row."""
+OTHER_WORDS = "…"
+"""Stands for all the words of a text that are not listed."""
 NAMED_TIES = 3
 """The most features sharing a place that a sentence lists by name."""
 

@@ -51,6 +51,7 @@ class ScoreReading(Record, frozen=True):
     loose: bool = False
     """Whether many of the predictions do not follow from the scores."""
     logits: bool = False
+    negated: bool = False
 
 
 class Provenance(Record, frozen=True):
@@ -67,6 +68,8 @@ class Provenance(Record, frozen=True):
     scale: Scale | None = None
     hidden_columns: list[str] = []
     """Identifier columns, whose values the report leaves out."""
+    gated: bool = False
+    """Whether there were features or groups, whose values then passed the privacy gate."""
 
 
 class Results(Record, frozen=True):
@@ -110,6 +113,8 @@ class Results(Record, frozen=True):
     curves: Curves | None = None
     fit: Fit | None = None
     cases: bool = True
+    raw_rows: bool = False
+    """Whether single rows are shown as they are, for the author's own eyes."""
     worst: list[WorstCase] = []
     error_profiles: list[ErrorProfile] = []
     groups: list[Breakdown] = []
@@ -179,4 +184,4 @@ class Results(Record, frozen=True):
             few = explanation.players == "words"
             explanation = Explanation.missing("few_texts") if few else replace(explanation, words=[])
         fit = self.fit and replace(self.fit, truth=[], predicted=[])
-        return replace(self, cases=False, worst=[], explanation=explanation, fit=fit)
+        return replace(self, cases=False, raw_rows=False, worst=[], explanation=explanation, fit=fit)

@@ -73,8 +73,18 @@ class Gap(Record, frozen=True):
     """Its interval allows for having picked the two extremes."""
 
 
+class Pool(Record, frozen=True):
+    """The groups that are too small to be shown apart."""
+
+    groups: int
+    rows: int
+    metrics: dict[str, Estimate]
+    """Empty where even together they are too few."""
+
+
 class Breakdown(Record, frozen=True):
     column: str
     groups: list[Group]
     gaps: list[Gap]
     more_groups: int = 0
+    pool: Pool | None = None

@@ -12,11 +12,10 @@ import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
-from reportgen.inputs import privacy
-from reportgen.inputs.columns import ColumnKind, as_floats, kind_of
+from reportgen.inputs.columns import RECENT_SECONDS, ColumnKind, as_floats, kind_of
 from reportgen.inputs.labels import plain, sort_key
 from reportgen.inputs.sample import Sample
-from reportgen.results.base import Label
+from reportgen.results.base import FEWEST_SHARING, Label
 from reportgen.results.segments import Condition
 from reportgen.segments.text import Texts, vocabulary
 
@@ -54,7 +53,6 @@ class Describer:
     kinds: dict[str, ColumnKind]
     known_words: Callable[[str], set[str] | None]
     """Of a text column, in training."""
-    hidden: list[str] = field(default_factory=list)
     _decoded: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
@@ -62,24 +60,28 @@ class Describer:
         features = sample.features
         groups = sample.groups.drop(columns=features.frame.columns, errors="ignore")
         kinds = {name: kind_of(name, column.head(5000)) for name, column in groups.items()} | features.kinds
-        # Whoever names a column as a group wants to see its values.
+        # A person or a key that many rows share can be a segment too, which the report names by a stand-in.
+        kinds |= {
+            name: "category"
+            for name in features.named("identifier")
+            if name not in features.keys
+            and features.frame[name].head(5000).value_counts().max() >= FEWEST_SHARING
+        }
         kinds |= {name: "category" for name in sample.groups if kinds[name] in ("identifier", "text")}
         usable = [
             name
             for name, kind in kinds.items()
             if kind not in ("identifier", "pixel", "other") and name not in without
         ]
-        hidden = [name for name, kind in kinds.items() if kind == "identifier"]
         frame = pd.concat([features.frame, groups], axis=1)
         return cls(
             frame,
             {name: kinds[name] for name in usable[:MOST_COLUMNS]},
             partial(_known_words, train, {}),
-            hidden,
         )
 
     def take(self, rows: np.ndarray) -> "Describer":
-        return Describer(self.frame.iloc[rows], self.kinds, self.known_words, self.hidden)
+        return Describer(self.frame.iloc[rows], self.kinds, self.known_words)
 
     def decoded(self, name: str) -> Any:
         if name not in self._decoded:
@@ -147,8 +149,7 @@ class Describer:
 
     def _of_phrases(self, fewest: int) -> Iterator[Family]:
         for name in (name for name, kind in self.kinds.items() if kind == "text"):
-            hidden = [str(value) for column in self.hidden for value in self.frame[column]]
-            for phrase, met in self.decoded(name).common_phrases(fewest, PHRASES, hidden).items():
+            for phrase, met in self.decoded(name).common_phrases(fewest, PHRASES).items():
                 yield [(Condition(f"{name}:word:{phrase}", "==", True, name, "word", phrase), met)]
 
 
@@ -161,9 +162,7 @@ def _known_words(train: pd.DataFrame | None, found: dict[str, set[str]], name: s
 def _on_levels(name: str, codes: np.ndarray, levels: list[Label]) -> list[Condition]:
     rows = np.bincount(codes + 1, minlength=len(levels) + 1)[1:]
     frequent = [levels[code] for code in np.argsort(-rows, kind="stable")[:LEVELS] if rows[code]]
-    common = sorted(
-        (v for v in frequent if not (isinstance(v, str) and privacy.PRIVATE.search(v))), key=sort_key
-    )
+    common = sorted(frequent, key=sort_key)
     sets = []
     if 2 < len(common) <= PAIRED_LEVELS:
         sets = [
@@ -184,7 +183,9 @@ def _on_numbers(
     if len(distinct) < 2:
         return conditions
     if dates:
-        days = dict.fromkeys(_round_date(*near) for near in _around(known, shares))
+        days = dict.fromkeys(
+            _round_date(*near, recent=np.ptp(known) <= RECENT_SECONDS) for near in _around(known, shares)
+        )
         return conditions + [replace(template, op=op, value=day) for day in days for op in (">=", "<")]
     if len(distinct) <= FEW_NUMBERS:
         conditions += [replace(template, op="==", value=plain(value)) for value in distinct[1:-1]]
@@ -221,14 +222,15 @@ def _shortest(low: float, high: float, near: float) -> float:
     return float(near)
 
 
-def _round_date(*seconds: float) -> str:
+def _round_date(*seconds: float, recent: bool) -> str:
+    """Among dates that are not `recent`, never a row's own day, which may be a birthday."""
     low, high, near = (np.datetime64(int(each), "s") for each in seconds)
-    for unit in "YMDh":
+    for unit in "YMDh" if recent else "YM":
         start = near.astype(f"datetime64[{unit}]")
         for cut in (start, start + np.timedelta64(1, unit)):  # type: ignore[call-overload]
             if low <= cut <= high:
                 return str(cut.astype("datetime64[m]" if unit == "h" else "datetime64[D]"))
-    return str(near)
+    return str(near if recent else near.astype("datetime64[M]").astype("datetime64[D]"))
 
 
 def _seconds(moment: str) -> float:

@@ -6,15 +6,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from reportgen.inputs import privacy
 from reportgen.inputs.columns import as_floats
 from reportgen.inputs.labels import sort_key
 from reportgen.inputs.ordering import own_order
 from reportgen.metrics.formulas import measure, within
 from reportgen.metrics.intervals import Measure, Z, difference
 from reportgen.metrics.tables import Totals
-from reportgen.results.base import Label, Task
-from reportgen.results.segments import Breakdown, Gap, Group
+from reportgen.results.base import FEWEST_SHARING, Label, Task
+from reportgen.results.segments import Breakdown, Gap, Group, Pool
 from reportgen.segments.conditions import levels_of
 
 MOST_GROUPS = 30
@@ -34,13 +33,18 @@ class Split(NamedTuple):
     values: list[Label]
     parts: list[Totals]
     more: int
+    pooled: Totals | None = None
+    """Of all the groups that are too small to be shown apart."""
+    pooled_groups: int = 0
 
 
 def split(name: str, column: pd.Series, totals: Totals) -> Split:
     """`column` has the group of each of the totals' cells."""
     place, values = by_size(column, totals.cells.entries.rows)
-    parts = [within(totals, np.flatnonzero(place == each)) for each in range(min(len(values), MOST_GROUPS))]
-    return Split(name, values[:MOST_GROUPS], parts, more=len(values) - len(parts))
+    large = int((np.bincount(place, totals.cells.entries.rows) >= FEWEST_SHARING).sum())
+    parts = [within(totals, np.flatnonzero(place == each)) for each in range(min(large, MOST_GROUPS))]
+    pooled = within(totals, np.flatnonzero(place >= large)) if large < len(values) else None
+    return Split(name, values[: len(parts)], parts, large - len(parts), pooled, len(values) - large)
 
 
 def by_size(column: pd.Series, rows: np.ndarray | None = None) -> tuple[np.ndarray, list[Label]]:
@@ -55,7 +59,7 @@ def by_size(column: pd.Series, rows: np.ndarray | None = None) -> tuple[np.ndarr
     values = [None, *levels]
     sizes = np.bincount(codes + 1, rows, len(values))
     order = sorted(range(len(values)), key=lambda code: (-sizes[code], sort_key(values[code])))
-    shown = [code for code in order[:MOST_GROUPS] if sizes[code]]
+    shown = [code for code in order[:MOST_GROUPS] if sizes[code] >= FEWEST_SHARING]
     if own := own_order([values[code] for code in shown], column.dtype):
         order[: len(shown)] = sorted(shown, key=lambda code: own.index(values[code]))
     return np.argsort(order)[codes + 1], [values[code] for code in order if sizes[code]]
@@ -70,12 +74,19 @@ def range_cuts(column: pd.Series) -> np.ndarray | None:
 
 def named_ranges(part: pd.Series, least: pd.Series, greatest: pd.Series) -> pd.Series:
     ends = zip(least.groupby(part).min().items(), greatest.groupby(part).max(), strict=True)
-    names = {code: f"{low:.6g} – {high:.6g}" for (code, low), high in ends}
+    spread = float(greatest.max() - least.min())
+    names = {code: f"{_end(low, spread)} – {_end(high, spread)}" for (code, low), high in ends}
     return part.map(names).astype(pd.CategoricalDtype(list(dict.fromkeys(names.values())), ordered=True))
 
 
+def _end(value: float, spread: float) -> str:
+    """It is one row's own number, so it gets only the digits that tell the ranges apart."""
+    digits = 3 + int(np.clip(np.log10(max(abs(value), spread) / spread), 0, 1))
+    return f"{float(f'{value:.{digits}g}'):.12g}" if abs(value) < 1e12 else f"{value:.{digits}g}"
+
+
 def breakdown(groups: Split, task: Task) -> Breakdown:
-    values = [privacy.masked(value) if isinstance(value, str) else value for value in groups.values]
+    values = groups.values
     measures = [{metric: _measure(metric, part) for metric in _METRICS[task]} for part in groups.parts]
     measured = [
         Group(value, part.cells.rows, {metric: each.estimate() for metric, each in metrics.items()})
@@ -83,7 +94,13 @@ def breakdown(groups: Split, task: Task) -> Breakdown:
     ]
     compared = [metric for metric in _METRICS[task] if metric in _GAPS[task != "binary"]]
     gaps = [_gap(metric, values, [metrics[metric] for metrics in measures]) for metric in compared]
-    return Breakdown(groups.column, measured, [gap for gap in gaps if gap], groups.more)
+    pool = None
+    if (rest := groups.pooled) is not None:
+        # A pool that is itself small would still tell of single rows, so it is only counted.
+        names = _METRICS[task] if rest.cells.rows >= FEWEST_SHARING else ()
+        estimates = {metric: _measure(metric, rest).estimate() for metric in names}
+        pool = Pool(groups.pooled_groups, rest.cells.rows, estimates)
+    return Breakdown(groups.column, measured, [gap for gap in gaps if gap], groups.more, pool)
 
 
 def _measure(metric: str, totals: Totals) -> Measure:

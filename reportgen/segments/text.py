@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
-from reportgen.inputs import privacy
+from reportgen.inputs.identifiers import PRIVATE
 
 READ_CHARACTERS = 5_000
 _WORD = re.compile(r"[^\W_]+")
@@ -61,13 +61,11 @@ class Texts:
         search = re.compile(_SIGNS[name]).search
         return np.array([search(text) is not None for text in self.raw])
 
-    def common_phrases(self, fewest: int, most: int, hidden: Sequence[str] = ()) -> dict[str, np.ndarray]:
-        """Words and pairs of words, each with the rows that hold it. Never a piece of a private string."""
+    def common_phrases(self, fewest: int, most: int) -> dict[str, np.ndarray]:
+        """Words and pairs of words, each with the rows that hold it. Not the pieces of a link or a key."""
         phrases = [{*words, *map(" ".join, pairwise(words))} for words in self.words]
         counts = Counter(phrase for row in phrases for phrase in row)
-        private = vocabulary(
-            [*hidden, *(match[0] for text in self.raw for match in privacy.PRIVATE.finditer(text))]
-        )
+        private = vocabulary(match[0] for text in self.raw for match in PRIVATE.finditer(text))
         common = [p for p, count in counts.items() if count >= fewest and private.isdisjoint(p.split())]
         rows = {
             p: np.zeros(len(phrases), dtype=bool)

@@ -232,6 +232,7 @@ def test_what_mllib_writes(spark):
     data = spark.createDataFrame(rows, ["label", "prediction", "probability", "key"])
     report = reportgen.evaluate_predictions("label", "prediction", "probability", data=data, row_id="key")
     assert values(report)["roc_auc"] == pytest.approx(roc_auc_score(fraud, chance), abs=1e-4)
+    assert not any("row_id" in case for case in report.to_dict()["worst"])
     with pytest.raises(reportgen.InputError, match="row_id must name one row"):
         reportgen.evaluate_predictions(
             "label", "prediction", data=data.union(data), features=[], row_id="key"

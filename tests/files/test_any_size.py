@@ -160,6 +160,9 @@ def test_rows_that_are_no_data_are_counted(csv):
         ("zone,y,p", "north,{k},{k}.5", "Total,79800,80000", False),
         ("zone,y,p", "north,{k},{k}.5", "Media,199.5,200", False),
         ("id,y,p", "{k},{y},{p}", "TOTAL,,", False),
+        ("zone,y,p", "north,{k},{k}.5", ",79800,80000", False),
+        ("zone,y,p", "north,{k},{k}.5", "All,79800,80000", False),
+        ("zone,y,p", "north,{k},{k}.5", "Media Markt,5000,1000", True),
     ],
 )
 def test_a_last_row_is_dropped_only_if_it_is_no_data(csv, header, form, last, kept):

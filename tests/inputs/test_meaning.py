@@ -94,6 +94,8 @@ def test_a_confidence_alone_is_refused_and_one_of_three_classes_is_left_out(repo
         (["negative", "positive"], "negative_prob"),
         ([0, 1], "negative_prob"),
         ([0, 1], "p0"),
+        (["No", "Yes"], "P (Churn=No)"),
+        ([0, 1], "target_0_PREDICTION"),
         ([0, 1], "xgb_proba_0"),
         ([-1, 1], "prob_-1"),
         ([False, True], "P(False)"),
@@ -110,7 +112,9 @@ def test_a_lone_score_named_after_the_other_class(report_of, labels, name):
     assert "going by the name" in shown(report, "en")
 
 
-@pytest.mark.parametrize("name", ["score", "y_prob", "model_0", "no_show", "0", "prob_no_show"])
+@pytest.mark.parametrize(
+    "name", ["score", "y_prob", "model_0", "no_show", "0", "prob_no_show", "fold_0_pred"]
+)
 def test_other_names_say_nothing(name):
     assert_gives(in_memory(Y, y_score=pd.Series(P, name=name)), BINARY)
 
@@ -226,7 +230,8 @@ def test_mllib_vectors():
 
 def test_logits(report_of):
     margin = np.log(P / (1 - P))
-    assert_gives(report_of(Y, None, {"V1": -margin / 2, "V2": margin / 2}), BINARY)
+    assert_gives(report_of(Y, None, {"V1": 0 * margin, "V2": margin}), BINARY)
+    assert values(report_of(Y, None, {"V1": -margin, "V2": margin}))["log_loss"] is None
     assert_gives(report_of(CODE, None, columns(["logit_0", "logit_1", "logit_2"], LOGITS)), MULTICLASS)
     assert_gives(report_of(CODE, None, columns(["V1", "V2", "V3"], log_softmax(LOGITS, axis=1))), MULTICLASS)
     # These could as well be margins of each class against the rest.
@@ -247,6 +252,7 @@ IGNORED = np.arange(ROWS) % 9 == 0
             SAID,
             "holds -100, 0, 1 and the predictions 0, 1: -100 looks like a mark",
         ),
+        (np.where(IGNORED, -1, Y), SAID, "-1 looks like a mark"),
         (np.where(IGNORED, -1, CODE), BEST, "-1 looks like a mark"),
         (LEVELS[CODE], np.array(["low", "medium", "high"])[BEST], "'mid' and 'medium' look like one class"),
         (np.array(["ham", "spam"])[Y], np.array(["not spam", "spam"])[SAID], "'ham' and 'not spam'"),
@@ -259,9 +265,7 @@ def test_label_sets_that_barely_meet(report_of, truth, predicted, message):
 
 
 def test_classes_that_one_side_lacks_are_no_mismatch(report_of):
-    assert_gives(
-        report_of(CODE - 1, np.maximum(BEST - 1, 0)), {"accuracy": np.mean(np.maximum(BEST, 1) == CODE)}
-    )
+    assert_gives(report_of(CODE, np.maximum(BEST, 1)), {"accuracy": np.mean(np.maximum(BEST, 1) == CODE)})
     assert report_of(Y, SAID + 1, class_names=["a", "b", "c"]).to_dict()["classes"] == [0, 1, 2]
     with pytest.raises(InputError, match="-100"):
         report_of(np.where(IGNORED, -100, Y), None, P)
@@ -282,6 +286,7 @@ def test_classes_that_one_side_lacks_are_no_mismatch(report_of):
         ("con diabetes", "sin diabetes"),
         ("survived", "did not survive"),
         ("fraude", "no"),
+        ("tested_positive", "tested_negative"),
     ],
 )
 def test_a_rare_negation_is_not_the_positive_class(affirmative, negation):
@@ -447,3 +452,32 @@ def test_folds_and_even_categories_are_no_stack(report_of):
         "model": np.random.default_rng(0).choice(["Golf", "Polo"], 900, p=[0.8, 0.2]),
     }
     assert "stacked_by" not in report_of(truth, np.roll(truth, 3), None, features).to_dict()
+
+
+def test_a_score_that_stays_above_a_half_is_no_confidence(report_of):
+    score, overridden = 0.5 + P / 2, np.where(np.arange(ROWS) < 3, 1 - SAID, SAID)
+    assert_gives(report_of(Y, overridden, score), {"roc_auc": BINARY["roc_auc"]})
+    by_group = 1 * (np.where(np.arange(ROWS) % 2, 0.3, 0.7) < P)
+    assert_gives(report_of(Y, by_group, {"p_1": score}), {"roc_auc": BINARY["roc_auc"]})
+    with pytest.raises(InputError, match="or the confidence"):
+        report_of(Y, by_group, score)
+
+
+def test_a_threshold_on_the_other_classs_points_is_refused(report_of):
+    assert "Its sign is changed" in shown(report_of(Y, SAID, 850 - 500 * P), "en")
+    with pytest.raises(InputError, match="Negate both"):
+        report_of(Y, SAID, 850 - 500 * P, threshold=600)
+
+
+def test_two_named_columns_beside_codes_need_the_predictions(report_of):
+    scores = {"p_churn": P, "p_no_churn": 1 - P}
+    with pytest.raises(InputError, match="nothing says which"):
+        report_of(Y, None, scores)
+    assert report_of(Y, SAID, scores).to_dict()["class_names"] == ["no_churn", "churn"]
+
+
+def test_one_bad_cell_does_not_make_a_regression_classes():
+    truth = (100 * P).astype(str)
+    truth[700] = "<0.5"
+    with pytest.raises(InputError, match=r"row 700 holds '<0.5'"):
+        in_memory(truth, 100 * P + 1)

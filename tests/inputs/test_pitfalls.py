@@ -171,12 +171,9 @@ def test_groups_and_keys_never_reach_the_model():
 
 
 def test_a_missing_group_is_a_group():
-    report = evaluate_predictions([0, 1, 0, 1, 0, 1, 1], [0, 1, 1, 1, 0, 0, 1], groups=[*"aaaabb", np.nan])
-    assert [(g["value"], g["rows"]) for g in report.to_dict()["groups"][0]["groups"]] == [
-        ("a", 4),
-        ("b", 2),
-        (None, 1),
-    ]
+    report = evaluate_predictions([0, 1] * 30, [0, 1, 1] * 20, groups=["a"] * 30 + ["b"] * 20 + [np.nan] * 10)
+    found = [(group["value"], group["rows"]) for group in report.to_dict()["groups"][0]["groups"]]
+    assert found == [("a", 30), ("b", 20), (None, 10)]
     assert "(missing)" in shown(report, "en")
 
 

@@ -151,3 +151,63 @@ def test_a_model_whose_scores_contradict_its_classes():
 
     with pytest.raises(InputError, match="contradict"):
         evaluate(Backwards(), NUMBERS, ANSWER)
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+def test_lightgbm_gives_no_levels_to_a_number_before_a_category(tmp_path, ordered):
+    from lightgbm import LGBMRegressor
+
+    rows = pd.DataFrame(
+        {"flag": FLAG[::-1], "baths": GRADE[::-1], "grade": pd.Categorical(GRADE + 1, ordered=ordered)}
+    )
+    rows["member"] = pd.array(np.where(ODD, None, ANSWER == "Yes"), "boolean")
+    model = LGBMRegressor(n_estimators=10, verbose=-1).fit(rows, AMOUNT)
+    rows.assign(y=AMOUNT).to_csv(tmp_path / "t.csv", index=False)
+    expected = pytest.approx(sk.root_mean_squared_error(AMOUNT, model.predict(rows)))
+    for data in ((rows, AMOUNT), (tmp_path / "t.csv", "y")):
+        assert values(evaluate(model, *data, explain=False))["rmse"] == expected
+
+
+@pytest.mark.parametrize("family", ["NegativeBinomial", "ZeroInflatedPoisson"])
+def test_statsmodels_parameters_that_are_no_columns(family):
+    import statsmodels.api as sm
+
+    for design in (sm.add_constant(NUMBERS), sm.add_constant(NUMBERS.to_numpy())):
+        model = getattr(sm, family)(COUNT, design).fit(disp=0)
+        expected = pytest.approx(sk.root_mean_squared_error(COUNT, model.predict(design)))
+        for X in (design, NUMBERS):
+            assert values(evaluate(model, X, COUNT, explain=False))["rmse"] == expected
+
+
+def test_weights_do_not_make_squared_error_an_objective_of_ones_own():
+    from xgboost import XGBRegressor
+
+    model = XGBRegressor(n_estimators=30).fit(NUMBERS, FLAG, sample_weight=0.5 + NUMBERS.c)
+    assert evaluate(model.get_booster(), NUMBERS, FLAG, explain=False).to_dict()["task"] == "regression"
+
+
+@pytest.mark.parametrize("name", ["probability", "confidence"])
+def test_a_table_of_label_and_score(name):
+    def model(X):
+        return pd.DataFrame(
+            {name: np.maximum(X.c, 1 - X.c) if name == "confidence" else X.c, "label": 1 * (X.c > 0.5)}
+        )
+
+    assert values(evaluate(model, NUMBERS, FLAG))["roc_auc"] == pytest.approx(
+        sk.roc_auc_score(FLAG, NUMBERS.c), abs=1e-3
+    )
+
+
+def test_a_model_that_is_not_fitted():
+    from catboost import CatBoostRegressor
+    from xgboost import XGBClassifier
+
+    for model in (XGBClassifier(), CatBoostRegressor()):
+        with pytest.raises(InputError, match="fitted"):
+            evaluate(model, NUMBERS, FLAG)
+
+
+def test_anomalies_that_are_most_of_the_test_set():
+    case, rows = zoo.CASES["outliers-IsolationForest"](), (ODD == 1) | (np.arange(len(ODD)) < 15)
+    report = evaluate(case.model, SPREAD[rows], np.where(ODD, "DDoS", "BENIGN")[rows], explain=False)
+    assert values(report)["roc_auc"] == pytest.approx(sk.roc_auc_score(ODD[rows], case.scores[rows]))

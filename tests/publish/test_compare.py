@@ -163,3 +163,38 @@ def test_a_required_metric_with_no_test_leaves_the_verdict_to_another():
     truth, noise = rng.normal(0, 10, 500), rng.normal(size=500)
     old, new = (evaluate_predictions(truth, truth + size * noise, require="max_error<=99") for size in (1, 2))
     assert compare(old, new).verdict == "worse"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "verdict"), [(2, -100, "worse"), (-100, 2, "better"), (5, -5, "no_clear_difference")]
+)
+def test_a_bias_that_changes_sides_is_judged_by_its_size(old, new, verdict):
+    rng = np.random.default_rng(0)
+    truth, noise = rng.normal(500, 100, 600), rng.normal(0, 20, 600)
+    reports = (
+        evaluate_predictions(truth, truth + noise - noise.mean() + each, require="bias<=200")
+        for each in (old, new)
+    )
+    assert compare(*reports).verdict == verdict
+
+
+def test_a_requirement_is_also_lost_by_the_paired_test_or_by_having_no_value():
+    score = np.where(TRUTH, 0.2 + 0.8 * np.cumsum(TRUTH) / TRUTH.sum(), 0.1)
+    old, new, none = (
+        evaluate_predictions(
+            TRUTH,
+            score > cut,
+            require=["specificity>=0.5", "recall>=0.62", "precision>=0.5"][: 2 + (cut != 0.52)],
+        )
+        for cut in (0.5, 0.52, 2)
+    )
+    assert [each.to_dict()["decision"]["requirements"][1]["status"] for each in (old, new)] == [
+        "unsettled",
+        "missed_within_interval",
+    ]
+    assert compare(old, new).verdict == "worse"
+    assert {
+        "requirement": {"metric": "precision", "op": ">=", "threshold": 0.5},
+        "old": 1,
+        "new": None,
+    } in compare(old, none).to_dict()["lost_requirements"]

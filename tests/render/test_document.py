@@ -167,7 +167,7 @@ def test_many_classes_and_levels_are_cut_with_a_count():
         groups=[f"g{i % 5000}" for i in range(6000)],
     )
     assert "the JSON has 46 more" in shown(report, "en")
-    assert "4,970 smaller groups" in shown(report, "en")
+    assert "5,000 small groups" in shown(report, "en")
 
 
 def test_markdown_summary(reports, tmp_path):

@@ -1,7 +1,7 @@
 """What every PyTorch model needs: to be run without leaving a trace on it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 import numpy as np
@@ -33,7 +33,8 @@ class Network(Adapter):
     def evaluating(self, *, gradients: bool = False) -> Iterator[None]:
         """Each part's own mode is put back, since a frozen one may differ from the whole."""
         modes = [(part, part.training) for part in self.model.modules()]
-        self.model.eval()
+        with suppress(NotImplementedError):  # An exported program has one mode only.
+            self.model.eval()
         try:
             with (
                 torch.inference_mode(False),
@@ -66,7 +67,8 @@ class Module(Network):
     """Whether it takes whole numbers, as an embedding does."""
 
     def reads_images(self, X: Any) -> bool:
-        return len(getattr(X, "shape", ())) != 2
+        listed = isinstance(X, list) and X and isinstance(X[0], list) and np.ndim(X[0]) == 1
+        return len(getattr(X, "shape", ())) != 2 and not listed
 
     def output(self, rows: Any) -> np.ndarray:
         table = torch.tensor(np.asarray(rows.toarray() if hasattr(rows, "toarray") else rows, dtype=float))

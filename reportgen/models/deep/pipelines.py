@@ -1,6 +1,7 @@
 """What transformers' pipelines share: their classes, the function that they apply, and how they are
 loaded."""
 
+import re
 from collections import Counter
 from typing import Any
 
@@ -60,7 +61,11 @@ def _softmax(logits: torch.Tensor) -> torch.Tensor:
 
 def _synonyms(classes: list[Label]) -> dict[Label, Label]:
     """A truth may give a class's number, or one of its names ("tabby, tabby cat"), also as a folder's."""
-    known: dict[Label, Label] = dict(enumerate(classes))
+    # The labels "1 star" to "5 stars" have numbers of their own.
+    own = [int(found[0]) for label in classes if (found := re.match(r"\d+\b", str(label)))]
+    known: dict[Label, Label] = dict(
+        zip(own if len(set(own)) == len(classes) else range(len(classes)), classes, strict=True)
+    )
     for label in classes:
         names = [name.strip() for name in str(label).split(",")]
         known |= dict.fromkeys([*names, *(name.replace(" ", "_") for name in names)], label)

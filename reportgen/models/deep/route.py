@@ -20,6 +20,8 @@ from reportgen.options import Options
 
 
 def load(path: Path) -> Any:
+    if path.suffix.lower() == ".pt2":
+        return torch.export.load(path).module()
     scripted = zipfile.is_zipfile(path) and any(
         name.endswith("/constants.pkl") for name in zipfile.ZipFile(path).namelist()
     )

@@ -1,6 +1,5 @@
 """A transformers text-classification pipeline: its probabilities, and where its attention went."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -8,9 +7,10 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 
-from reportgen.inputs import privacy
+from reportgen.inputs.identifiers import PRIVATE
 from reportgen.models.deep import pipelines
 from reportgen.models.deep.network import Network, with_progress
 
@@ -41,7 +41,7 @@ class TextClassifier(Network):
         # A decoder finds a text's end by the pad token, and refuses a batch if it knows of none.
         self.batch = 1 if getattr(config, "pad_token_id", None) is None else BATCH
 
-    def output(self, rows: list[str]) -> np.ndarray:
+    def output(self, rows: list[str]) -> Any:
         """Each distinct text once. A batch holds texts of one length, as padding would change some models'
         outputs from those of the pipeline, which takes texts one by one."""
         distinct = sorted(set(rows))
@@ -59,7 +59,10 @@ class TextClassifier(Network):
         with self.evaluating():
             logits = [self._logits(encoded, batch) for batch in with_progress(batches)]
         done = {distinct[place]: number for number, place in enumerate(chain(*batches))}
-        return self.finished(logits)[[done[text] for text in rows]]
+        output = self.finished(logits)[[done[text] for text in rows]]
+        # A lone output scores the label that the config names, if it names any.
+        name = str(self.model.config.id2label[0])
+        return pd.DataFrame(output, columns=[name]) if output.shape[1] == 1 and name != "LABEL_0" else output
 
     def _logits(self, encoded: Any, batch: Sequence[int]) -> torch.Tensor:
         inputs = {name: [values[place] for place in batch] for name, values in encoded.items()}
@@ -77,7 +80,7 @@ class TextClassifier(Network):
         tokens = self.tokenizer(long, truncation=True, max_length=self.limit + 1)["input_ids"] if long else []
         return sum(len(ids) > self.limit for ids in tokens)
 
-    def attention(self, text: str, private: re.Pattern[str]) -> list[tuple[str, float]]:
+    def attention(self, text: str) -> list[tuple[str, float]]:
         """Abnar and Zuidema's rollout, from the token that the classifier reads, summed over each word's
         pieces."""
         if not self.tokenizer.is_fast or not text.strip():
@@ -94,7 +97,7 @@ class TextClassifier(Network):
         for layer in layers:
             rolled = (layer[0].double().mean(0).cpu().numpy() + identity) / 2 @ rolled
         reads_last = not np.triu(rolled, 1).any() or getattr(self.model.config, "summary_type", "") == "last"
-        secrets = [match.span() for match in private.finditer(text)]
+        secrets = [match.span() for match in PRIVATE.finditer(text)]
 
         words: dict[Any, tuple[int, int, float]] = {}
         for (start, end), owner, weight in zip(spans, owners, rolled[-1 if reads_last else 0], strict=True):
@@ -104,8 +107,7 @@ class TextClassifier(Network):
                 words[word] = first, end, total + weight
         whole = sum(weight for _, _, weight in words.values())
         return [
-            (privacy.MASK if word in secrets else text[start:end].strip(), float(weight / whole))
-            for word, (start, end, weight) in words.items()
+            (text[start:end].strip(), float(weight / whole)) for word, (start, end, weight) in words.items()
         ]
 
     @contextmanager

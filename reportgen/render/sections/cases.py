@@ -7,7 +7,7 @@ from typing import Any
 from reportgen.render.figures import pictures
 from reportgen.render.sections import marks
 from reportgen.render.voice import Voice
-from reportgen.results.explanation import Case
+from reportgen.results.explanation import OTHER_WORDS, Case
 
 STEPS = 6
 COMPARED = 3
@@ -82,11 +82,14 @@ def _waterfall(voice: Voice, case: Case) -> list[dict[str, Any]]:
     t = voice.t
     assert case.base is not None
     moving = [weight for weight in case.contributions if weight.value]
+    unlisted = [weight for weight in moving if weight.feature == OTHER_WORDS]
+    moving = [weight for weight in moving if weight.feature != OTHER_WORDS]
     shown, rest = (moving, []) if len(moving) <= STEPS + 1 else (moving[:STEPS], moving[STEPS:])
     lime = {weight.feature: weight.value for weight in case.lime}
     steps = [(weight.feature, weight.value, lime.get(weight.feature)) for weight in shown]
     if rest:
         steps.append((t("case.rest", count=len(rest)), sum(weight.value for weight in rest), None))
+    steps += [(t("case.hidden_words"), weight.value, None) for weight in unlisted]
     levels = list(accumulate((value for _, value, _ in steps), initial=case.base))
     start, end = min(levels), max(levels)
     probability = voice.results.explanation.scale == "probability"
@@ -120,6 +123,8 @@ def _waterfall(voice: Voice, case: Case) -> list[dict[str, Any]]:
 
 def _caption(voice: Voice, case: Case) -> str:
     t, top = voice.t, case.contributions[0]
+    if any(each.feature == OTHER_WORDS and abs(each.value) >= abs(top.value) for each in case.contributions):
+        return t("case.hidden_lead")
     sentences = [t("case.raises" if top.value > 0 else "case.lowers", feature=top.feature)]
     if case.lime_fit is None:
         return f"{sentences[0]} {t('case.no_lime')}"

@@ -29,6 +29,7 @@ def section(voice: Voice) -> dict[str, Any]:
         "title": _cut(title, TITLE_CHARACTERS),
         "task": t(f"task.{results.task}"),
         "facts": _facts(brief),
+        "warning": t("cover.raw_rows") if results.raw_rows else "",
         "verdict": {
             "code": decision.verdict,
             "label": t(f"verdict.{decision.verdict}"),
@@ -48,7 +49,7 @@ def section(voice: Voice) -> dict[str, Any]:
 def _density(page: dict[str, Any]) -> str:
     """The type size that fills one page and no more, from a count of its lines."""
     texts = [*page["highlights"], *page["conclusions"], page["verdict"]["text"] * 2]
-    texts.append("".join(text for _, text in page["signoff"]))
+    texts += ["".join(text for _, text in page["signoff"]), page["warning"] * 2]
     lines = sum(math.ceil(len(text) / 95) for text in texts) + 2 * len(page["title"]) // 28
     lines += max(
         7, sum(1 + len(row["text"]) // 26 + (len(row["text"]) < 26) for row in page["requirements"]) + 4

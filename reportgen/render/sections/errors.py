@@ -6,6 +6,7 @@ from reportgen.render.figures import pictures
 from reportgen.render.sections import highlights, marks
 from reportgen.render.sections.classification import most_wrong
 from reportgen.render.voice import Voice
+from reportgen.results.base import FEWEST_SHARING, MASK
 from reportgen.results.segments import Breakdown, ErrorProfile, Gap
 
 LISTED = 8
@@ -143,18 +144,25 @@ def _profile(voice: Voice, profile: ErrorProfile) -> dict[str, Any]:
 
 
 def _breakdown(voice: Voice, breakdown: Breakdown) -> dict[str, Any]:
-    t, metrics = voice.t, list(breakdown.groups[0].metrics)
+    t, pool = voice.t, breakdown.pool
+    named = [(voice.cell(group.value), group.rows, group.metrics) for group in breakdown.groups]
+    if pool and pool.metrics:
+        named.append((t("errors.groups.pool", count=pool.groups), pool.rows, pool.metrics))
+    metrics = list(named[0][2]) if named else []
     rows = [
         {
-            "name": voice.cell(group.value),
-            "rows": t.number(group.rows),
-            "metrics": [voice.estimate(m, group.metrics[m]) | {"reason": ""} for m in metrics],
+            "name": name,
+            "rows": t.number(count),
+            "metrics": [voice.estimate(m, estimates[m]) | {"reason": ""} for m in metrics],
         }
-        for group in breakdown.groups
+        for name, count, estimates in named
     ]
     notes = [_gap(voice, gap) for gap in breakdown.gaps]
-    if any(estimate.value is None for group in breakdown.groups for estimate in group.metrics.values()):
+    if any(estimate.value is None for _, _, estimates in named for estimate in estimates.values()):
         notes.append(t("errors.groups.undefined"))
+    if pool:
+        key = "errors.groups.pooled" if pool.metrics else "errors.groups.withheld"
+        notes.append(t(key, fewest=FEWEST_SHARING, rows=pool.rows))
     if breakdown.more_groups:
         notes.append(t("errors.groups.more", count=breakdown.more_groups))
     return {
@@ -225,6 +233,7 @@ def _worst(voice: Voice) -> dict[str, Any]:
             *third,
         ],
         "columns": list(worst[0].values),
+        "masked": any(MASK in cell for case in worst for cell in map(voice.cell, case.values.values())),
         "rows": [
             {
                 "results": [

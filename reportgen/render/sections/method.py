@@ -7,6 +7,7 @@ from markupsafe import Markup
 
 from reportgen.render.sections import cover
 from reportgen.render.voice import Voice
+from reportgen.results.base import FEWEST_SHARING
 from reportgen.results.report import Scale, ScoreReading
 
 HIDDEN_COLUMNS = 12
@@ -43,6 +44,10 @@ def _steps(voice: Voice) -> list[tuple[str, str]]:
         else t("method.intervals.independent")
     )
     hidden = [t.quoted(name) for name in provenance.hidden_columns[:HIDDEN_COLUMNS]]
+    privacy = [t("method.privacy.text", columns=t.listing(hidden))] if hidden and not results.raw_rows else []
+    if provenance.gated:
+        privacy.append(t("method.privacy.rule", fewest=FEWEST_SHARING))
+        privacy += [t("method.privacy.rows")] if results.cases and not results.raw_rows else []
     steps = {
         "verdict": t("method.verdict.text"),
         "scores": results.score_reading and _scores(voice, results.score_reading),
@@ -52,7 +57,7 @@ def _steps(voice: Voice) -> list[tuple[str, str]]:
         and t("method.explanations.text", rows=explanation.rows, evaluations=explanation.evaluations),
         "segments": search.permutations
         and t("method.segments.text", rows=search.rows, permutations=search.permutations),
-        "privacy": hidden and t("method.privacy.text", columns=t.listing(hidden)),
+        "privacy": " ".join(privacy) or None,
     }
     return [(t(f"method.{name}.title"), text) for name, text in steps.items() if isinstance(text, str)]
 
@@ -71,7 +76,14 @@ def _scores(voice: Voice, reading: ScoreReading) -> str | None:
         positive=voice.quoted_class(1),
     )
     return " ".join(
-        [read, *(t(f"method.scores.{flag}") for flag in ("logits", "loose") if getattr(reading, flag))]
+        [
+            read,
+            *(
+                t(f"method.scores.{flag}")
+                for flag in ("logits", "negated", "loose")
+                if getattr(reading, flag)
+            ),
+        ]
     )
 
 

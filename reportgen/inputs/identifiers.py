@@ -1,9 +1,7 @@
-"""Recognises what a forwarded report must not hold."""
+"""Recognises keys, addresses on a network, and secrets by their form."""
 
 import re
-from collections.abc import Iterable
 
-MASK = "•••"
 PRIVATE = re.compile(
     r"""
       (?<![\w.+-])[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+                     # e-mail address
@@ -13,7 +11,7 @@ PRIVATE = re.compile(
     | \b[A-Z]{2}\d{2}(?:[ -]?[A-Z0-9]{4}){3,7}(?:[ -]?\d{1,3})?\b       # IBAN
     | \b\d{1,3}(?:\.\d{1,3}){3}\b                                       # IP address
     | \b[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b          # UUID
-    | (?<![\w.,-])(?!\d{4}-\d\d-\d\d(?![\d-])|\d\d[-.]\d\d[-.]\d{4}\b)  # not a date, but
+    | (?<![\w-])(?<!\d[.,])(?!\d{4}-\d\d-\d\d(?![\d-])|\d\d[-.]\d\d[-.]\d{4}\b)  # no date, but
       \+?\(?\d(?:[ .()-]{0,2}\d){6,}\w*                                 # a phone, card or account number
     | \b(?=[\w-]{0,40}?\d{7})[\w-]+                                     # a key with a long run of digits
     | \b(?:sk|pk|ghp|hf|xox\w)[-_][\w-]{12,}                            # an access token
@@ -24,19 +22,6 @@ _SECRET_NAME = re.compile(
     r"secret|passw|pwd|credential|auth|api_?key|(?:^|_)(?:key|token|user|username|login|dsn|ur[li]|path|dir|file|host)$",
     re.IGNORECASE,
 )
-
-
-def masked(text: str) -> str:
-    return PRIVATE.sub(MASK, text)
-
-
-def pattern_with(known: Iterable[str]) -> re.Pattern[str]:
-    """What to mask in the texts of a row whose identifier columns hold the `known` values."""
-    parts = {part for value in known for part in (value, *value.split()) if len(part) > 2}
-    if not parts:
-        return PRIVATE
-    own = "|".join(re.escape(part) for part in sorted(parts, key=lambda part: (-len(part), part)))
-    return re.compile(rf"{PRIVATE.pattern}| (?<!\w)(?i:{own})(?!\w)", re.VERBOSE)
 
 
 def is_public_parameter(name: str, value: object) -> bool:
