@@ -408,7 +408,8 @@ def _onnx_case(graph, X, y, **own):
 
 @cases("zipmap", "tensor", "columns", "margins", "regression", "outliers", "lightgbm")
 def onnx(kind):
-    from skl2onnx import to_onnx
+    # The converter lags behind scikit-learn, whose newest release it may fail to import.
+    to_onnx = pytest.importorskip("skl2onnx", exc_type=ImportError).to_onnx
     from sklearn import compose, ensemble, linear_model, pipeline, preprocessing, svm
 
     array = NUMBERS.to_numpy("float32")

@@ -130,7 +130,8 @@ class Gate:
         except ValueError:
             return MASK
         size, deviation, _ = self.spread(name)
-        digits = 2 + (int(np.clip(round(math.log10(size / deviation)), 0, 2)) if size and deviation else 0)
+        ratio = size / deviation if deviation else 0
+        digits = 2 + (round(math.log10(min(ratio, 100))) if ratio > 1 else 0)
         rounded = float(f"{number:.{digits}g}")
         return (
             int(rounded)
