@@ -120,7 +120,8 @@ class TextColumn:
                 _TOKEN.findall(text[max(start - 40, 0) : start].lower()),
                 _TOKEN.findall(text[end : end + 40].lower()),
             )
-            beside.update({each for each in (*before[-1:], *after[:1]) if each.isalpha()} - ANY_STOP_WORD)
+            neighbours = {each for each in (*before[-1:], *after[:1]) if each.isalpha()} - ANY_STOP_WORD
+            beside.update(sorted(neighbours))  # Sorted, so that a tie ends alike in every run.
         return next((each for each, times in beside.most_common(1) if times >= 0.9 * len(uses)), None)
 
     def _opens_a_name(self, word: str) -> bool:
