@@ -56,7 +56,9 @@ class CategoryColumn:
             assert value is not None
             return (shared or abs(value) < 100) and (abs(value) < LONG_NUMBER or value % 1000 == 0)
         if _DATE.search(value):
-            return shared and self._years <= RECENT_YEARS
+            rest = _DATE.sub("", value)
+            personal = PRIVATE.search(rest) or _is_address(rest) or _is_full_name(rest)
+            return shared and self._years <= RECENT_YEARS and not personal
         if _is_key(value) or _is_address(value) or self._holds_people:
             return False
         if lexicon.is_public_name(value.strip()):

@@ -207,3 +207,10 @@ def test_a_comparison_names_nobody():
     )
     found = reportgen.compare(old, new).to_dict()
     assert found["worse_segments"] and "Olabarria" not in json.dumps(found)
+
+
+def test_a_date_does_not_clear_what_stands_beside_it():
+    private = ["Ana García 2024-03-01", "2024-03-02 ana@corp.example", "Calle Olmo 4, 2024-03-03"]
+    ordinary = ["2024-03-01", "2024-03-02 10:00:00", "batch 2024-03-03"]
+    gate = CategoryColumn(pd.Series((private + ordinary) * 20), personal=False)
+    assert [value for value in private + ordinary if gate.shown(value) == value] == ordinary
