@@ -17,12 +17,19 @@ _AMOUNT = r"[-+$€]?[\d.,]+(e[-+]?\d+)?[k€%]?"
 _RANGE = re.compile(rf"[(\[ ]*{_AMOUNT}(\s?–\s?|,\s| to | a | - ){_AMOUNT}[)\]]?")
 _ROUND_RANGE = re.compile(r"\d{1,3}([.,]?\d00)*-\d{1,3}([.,]?\d00)*")
 _DATE = re.compile(
-    r"\b((?:19|20)\d\d)[-/.]\d\d?[-/.]\d\d?\b|\b\d\d?(?:[-/. ]| de )\w{1,10}(?:[-/. ]| de )((?:19|20)?\d\d)\b"
+    r"""\b((?:19|20)\d\d)[-/.]\d\d?[-/.]\d\d?(?!\d)
+      | \b\d\d?(?:[-/.]\d\d?[-/.]|(?:[-/. ]|\ de\ )[^\W\d]{3,10}(?:[-/. ]|\ de\ ))((?:19|20)?\d\d)\b""",
+    re.VERBOSE,
 )
+_TIME = re.compile(r"\d\d?:\d\d(:[\d.]+)?([-+]\d\d:?\d\d)?")
+# A number that opens or closes the value, or its first part, and is no year.
+_HOUSE_NUMBER = re.compile(r"^(?!(?:19|20)\d\d )(\d{1,5}) |[ #](?!(?:19|20)\d\d\b)(\d{1,5})(?:$|,)")
 # The commonest values, which say what kind of column it is.
 VOTING = 100
-# Dates that span more years than this may be birthdays.
-RECENT_YEARS = 3
+# The gate counts up to 200,000 rows, so no more values than this can be shared by ten of them.
+COUNTED_VALUES = 20_000
+# Dates that span more years than this, or come before that year, may be birthdays.
+RECENT_YEARS, FIRST_RECENT_YEAR = 3, 2000
 # A whole number from here up may be a key.
 LONG_NUMBER = 10**6
 
@@ -32,8 +39,8 @@ class CategoryColumn:
         """`personal` is for a column that is already known to hold identifiers."""
         codes, distinct = pd.factorize(column)
         rows = np.bincount(codes + 1, minlength=len(distinct) + 1)[1:]
-        levels = distinct.tolist()
-        self.rows = {plain(levels[code]): int(rows[code]) for code in np.argsort(-rows, kind="stable")}
+        commonest = np.argsort(-rows, kind="stable")[:COUNTED_VALUES]
+        self.rows = dict(zip(map(plain, distinct[commonest].tolist()), rows[commonest].tolist(), strict=True))
         self.places = {value: place for place, value in enumerate(self.rows, 1)}
         self.known_as_personal = personal
         self.is_safe = cache(self._is_safe)
@@ -54,12 +61,14 @@ class CategoryColumn:
             return False
         if not isinstance(value, str):
             assert value is not None
-            return (shared or abs(value) < 100) and (abs(value) < LONG_NUMBER or value % 1000 == 0)
+            return (shared or abs(value) < 100) and (
+                abs(value) < LONG_NUMBER or value == float(f"{value:.3g}")
+            )
         if _DATE.search(value):
-            rest = _DATE.sub("", value)
-            personal = PRIVATE.search(rest) or _is_address(rest) or _is_full_name(rest)
-            return shared and self._years <= RECENT_YEARS and not personal
-        if _is_key(value) or _is_address(value) or self._holds_people:
+            rest = _TIME.sub("", _DATE.sub("", value))
+            personal = PRIVATE.search(rest) or re.search(r"\d", rest) or _is_full_name(rest)
+            return shared and self._dates_are_recent and not personal
+        if _is_key(value) or _is_address(value) or self._holds_addresses or self._holds_people:
             return False
         if lexicon.is_public_name(value.strip()):
             return True
@@ -73,30 +82,61 @@ class CategoryColumn:
         )
 
     @cached_property
-    def _years(self) -> int:
+    def _dates_are_recent(self) -> bool:
         dates = (_DATE.search(value) for value in self.rows if isinstance(value, str))
         years = [int(found[1] or found[2]) for found in dates if found]
-        return max(years) - min(years) if years else 0
+        old = any(100 <= year < FIRST_RECENT_YEAR or 40 <= year < 100 for year in years)
+        return not old and max(years, default=0) - min(years, default=0) <= RECENT_YEARS
+
+    @cached_property
+    def _commonest(self) -> list[str]:
+        return [value.strip() for value in list(self.rows)[:VOTING] if isinstance(value, str)]
+
+    @cached_property
+    def _holds_addresses(self) -> bool:
+        """No list has every kind of street. House numbers differ from sizes and terms in not being round."""
+        by_street = {
+            tuple(_WORD.findall(value)): int(match[1] or match[2])
+            for value in self._commonest
+            if (match := _HOUSE_NUMBER.search(value))
+        }
+        numbers = [
+            number
+            for words, number in by_street.items()
+            if len(words) > 1 or any(map(lexicon.is_word, words))
+        ]
+        uneven = sum(
+            number > 31 and number % 10 != 0 and number % 25 != 0 and number & (number - 1) != 0
+            for number in numbers
+        )
+        by_number = (
+            len(numbers) >= 0.6 * len(self._commonest) and uneven >= len(numbers) / 3 and len(numbers) > 1
+        )
+        return by_number or sum(map(_is_address, self._commonest)) >= 0.4 * len(self._commonest)
 
     @cached_property
     def _holds_people(self) -> bool:
         """One word may be a surname or a colour, and one name may be on no list. A whole column tells."""
-        values = [value.strip() for value in list(self.rows)[:VOTING] if isinstance(value, str)]
+        values = self._commonest
         others = [_words(value) for value in values if not lexicon.is_public_name(value)]
         named = [words for words in others if words and any(map(lexicon.is_name, words))]
         if len(named) < 0.2 * len(values) or not named:
             return False
-        if sum(_is_address(value) or _is_full_name(value) for value in values) >= 0.4 * len(values):
+        full = sum(map(_is_full_name, values))
+        alike = sum(len(words) > 1 for words in named)
+        if full >= 0.4 * len(values) or (full and alike >= 0.6 * len(values)):
             return True
-        lone = [words[0] for words in named if len(words) == 1]
-        given = sum(map(lexicon.is_given_name, lone))
-        if given >= max(3, 0.6 * len(values)):
-            return True
+        lone = [words[0] for words in named if len(words) == 1 and not lexicon.is_usual_category(words[0])]
         if len(lone) < 0.2 * len(values):
             return False
-        strange = [words for words in others if words and not all(map(lexicon.is_word, words))]
+        # Those that are no names, by the lists, and no words either.
+        unknown = sum(
+            not any(map(lexicon.is_name, words)) and not all(map(lexicon.is_word, words)) for words in others
+        )
         only_names = sum(not lexicon.is_word(word) for word in lone)
-        return only_names >= 0.1 * len(values) and len(named) + len(strange) - only_names >= 0.5 * len(values)
+        if only_names >= 0.1 * len(values):
+            return len(named) + unknown >= 0.5 * len(values)
+        return len(lone) >= max(2, 0.5 * len(values)) and len(lone) + unknown >= 0.65 * len(values)
 
 
 def _words(value: str) -> list[str]:
@@ -146,7 +186,7 @@ def _is_full_name(value: str) -> bool:
     leads = lexicon.is_given_name(words[0]) or ("," in value and lexicon.is_given_name(words[-1]))
     if leads and len(names) >= 2:
         return True
+    if not (leads or " " in value.strip()):
+        return False
     strange = [word for word in words if not lexicon.is_word(word)]
-    return bool(strange) and (
-        leads or (capitals and words[0] in (*strange, *names) and words[-1] in (*strange, *names))
-    )
+    return bool(strange) and (leads or {words[0], words[-1]} <= {*strange, *names})

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from reportgen.inputs.columns import RECENT_SECONDS, as_floats
 from reportgen.inputs.sample import Sample
-from reportgen.privacy.categories import CategoryColumn
+from reportgen.privacy.categories import LONG_NUMBER, CategoryColumn
 from reportgen.privacy.texts import TextColumn, overlaps
 from reportgen.results.base import MASK, Label
 from reportgen.results.explanation import OTHER_WORDS, Case, Explanation, Span, Weight
@@ -26,6 +26,11 @@ WORDS_PER_CLASS, RANKED_WORDS = 10, 50
 IDENTIFIERS = 20_000
 # The rows that say how common a category is, and how widely a number varies.
 COUNTED_ROWS = 100_000
+
+
+def _spells_out_a_key(cut: object) -> bool:
+    """Between long numbers that start alike, even the roundest cut gives most of their digits."""
+    return isinstance(cut, int | float) and abs(cut) >= LONG_NUMBER and cut != float(f"{cut:.6g}")
 
 
 class Gate:
@@ -85,7 +90,8 @@ class Gate:
             if self.texts(condition.source).shows(condition.word):
                 return condition
             return replace(condition, column=f"{condition.source}:word:{MASK}", word=MASK)
-        if condition.derived or condition.op not in ("==", "in"):
+        is_cut = condition.op not in ("==", "in")
+        if condition.derived or (is_cut and not _spells_out_a_key(condition.value)):
             return condition  # A cut is a round number between many rows' values.
         # A group that was pooled for being small must not come back as a segment.
         column, value = self.categories(condition.column), condition.value

@@ -15,6 +15,7 @@ from reportgen.results.base import FEWEST_SHARING, MASK
 Span = tuple[int, int]
 _TOKEN = re.compile(r"[^\W_]+(?:[\u0300-\u036f]+[^\W_]*)*")
 _NEW_SENTENCE = re.compile(r"[.!?¿¡\n\"“«:]")
+_WITHIN_A_NAME = (" ", "-", "  ", ". ", ".", "_")
 # The texts that are read to learn a column's words, and the characters of each.
 READ_TEXTS, READ_CHARACTERS = 3000, 2000
 # The uses of a word that show whether it is mostly a name.
@@ -133,10 +134,16 @@ class TextColumn:
         words = [token[0].lower() for token in tokens]
         gaps = [text[a.end() : b.start()] for a, b in zip([*tokens[:1], *tokens], tokens, strict=False)]
         opens = [place == 0 or bool(_NEW_SENTENCE.search(gap)) for place, gap in enumerate(gaps)]
-        joined = [
-            place > 0 and gap in (" ", "-", "  ", ". ", ".", ", ", "_") for place, gap in enumerate(gaps)
-        ]
         hide = [not self._is_usable(word) for word in words]
+        private = [match.span() for match in PRIVATE.finditer(text)]
+        inside = [overlaps(private, *token.span()) for token in tokens]
+        # Whether a word and the one before it could be parts of one name, as in "Pérez, Ana".
+        joined = [
+            place > 0
+            and not (inside[place] or inside[place - 1])
+            and (gap in _WITHIN_A_NAME or (gap == ", " and (hide[place] or lexicon.is_name(words[place]))))
+            for place, gap in enumerate(gaps)
+        ]
         for place, (token, word) in enumerate(zip(tokens, words, strict=True)):
             if gaps[place] in ("'", "’") and word in ("s", "t", "m", "d", "re", "ve", "ll"):
                 hide[place] = False
@@ -155,7 +162,7 @@ class TextColumn:
 
         spans = [token.span() for token, hidden in zip(tokens, hide, strict=True) if hidden]
         merged: list[Span] = []
-        for start, end in sorted([*spans, *(match.span() for match in PRIVATE.finditer(text))]):
+        for start, end in sorted([*spans, *private]):
             if merged and re.fullmatch(r"[ ./-]?", text[merged[-1][1] : start]):
                 merged[-1] = merged[-1][0], max(end, merged[-1][1])
             else:
@@ -166,16 +173,23 @@ class TextColumn:
         """A name that is also a word, such as Rosa or Baker, is told by the company that it keeps."""
 
         def neighbour(place: int, step: int) -> int | None:
+            next_to_it = place + step
             while 0 <= (place := place + step) < len(words) and joined[max(place, place - step)]:
-                if words[place] not in PARTICLES:
-                    return place if words[place].isalpha() and not self._is_frequent(words[place]) else None
+                if (word := words[place]) not in PARTICLES:
+                    # "de la" joins ordinary words far more often than names.
+                    plausible = place == next_to_it or unknown[place] or lexicon.is_name(word)
+                    return place if plausible and word.isalpha() and not self._is_frequent(word) else None
             return None
 
         found: set[int] = set()
         for place, word in enumerate(words):
             after, before = neighbour(place, 1), neighbour(place, -1)
             if unknown[place] and (partner := self._partner(word)):
-                found |= {each for each in (place - 1, place + 1) if words[each : each + 1] == [partner]}
+                found |= {
+                    each
+                    for each in (place - 1, place + 1)
+                    if words[each : each + 1] == [partner] and joined[max(each, place)]
+                }
             if word in TITLES and after is not None and (word != "don" or "es" in self._languages):
                 found.add(after)
             if not lexicon.is_name(word) and place not in found:

@@ -13,6 +13,7 @@ from support import page, real, shown
 
 import reportgen
 from reportgen import evaluate, evaluate_predictions
+from reportgen.caching import cached_on_disk
 from reportgen.privacy.categories import CategoryColumn
 from reportgen.privacy.texts import TextColumn
 
@@ -40,7 +41,17 @@ PEOPLE = {
     ],
     "surnames": ["García", "Olabarria", "Hernández", "Quiroga", "Moreno", "Ibáñez"],
     "addresses": [f"Calle Olmo {k}, 3ºB" for k in (4, 17, 23)] + [f"{k} Elm Street" for k in (48, 221, 9)],
+    "unlisted_streets": [
+        *("Senda de la Unión, 246", "Corredera Alta 512", "Bajada del Puente, 37"),
+        *("1187 Ocean Hollow", "48 Mill Crescent", "733 Green Bend"),
+    ],
     "phones": [f"612 345 6{k}7" for k in range(6)],
+    "phones_like_dates": [f"+34 917 1{k} 11 72" for k in range(6)],
+    "surnames_that_are_words": ["Rey", "Mora", "Molina", "Guerrero", "Castillo", "Iglesias"],
+    "unlisted_given_names": [
+        f"{name} ortega" for name in ("gorka", "xavion", "eneko", "gita", "elin", "dede")
+    ],
+    "round_cards": [4_000_123_412_340_000 + 7_000 * k for k in range(6)],
     "cards": [4_000_123_412_340_003 + 1_111 * k for k in range(6)],
     "ids": [f"4821937{k}Z" for k in range(6)],
     "birthdays": [f"19{50 + 7 * k}-03-1{k}" for k in range(6)],
@@ -90,6 +101,7 @@ def test_ordinary_categories_are_shown(name):
         ["Jordan", "Chad", "Georgia", "Sierra Leone"],
         ["April", "May", "June"],
         ["Credit card", "Mailed check", "iPhone 15 Pro"],
+        ["12 Months Plan", "24 Months Plan", "Memory Card 128", "Memory Card 256", "Summer Sale 2023"],
         ["18-25", "10000-20000", "(0.5, 12.25]", "2024-03"],
     ],
 )
@@ -112,8 +124,9 @@ FILLER = [f"el pedido de la semana {k} no ha llegado y nadie me contesta" for k 
         ("vivo en la calle del olmo 14, segundo", "vivo en la calle •••, segundo"),
         ("nací el 12/03/1985 en casa", "nací el ••• en casa"),
         ("la rosa ha llegado seca", "la rosa ha llegado seca"),
-        # Where a word could be a surname, it is hidden.
-        ("la rosa de la caja ha llegado seca", "la ••• de la ••• ha llegado seca"),
+        ("la rosa de la caja ha llegado seca", "la rosa de la caja ha llegado seca"),
+        ("es para rosa de la torre y su equipo", "es para ••• de la ••• y su equipo"),
+        ("soy pérez, rosa, contesta hoy", "soy •••, •••, contesta hoy"),
     ],
 )
 def test_a_text_stays_readable(text, masked):
@@ -214,3 +227,20 @@ def test_a_date_does_not_clear_what_stands_beside_it():
     ordinary = ["2024-03-01", "2024-03-02 10:00:00", "batch 2024-03-03"]
     gate = CategoryColumn(pd.Series((private + ordinary) * 20), personal=False)
     assert [value for value in private + ordinary if gate.shown(value) == value] == ordinary
+
+
+def test_a_word_list_is_built_once_and_again_if_its_copy_is_damaged(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    built = []
+
+    def words(language):
+        built.append(language)
+        return {language}
+
+    def in_a_new_run(language):
+        return cached_on_disk("babel")(words)(language)
+
+    assert [in_a_new_run(code) for code in ("es", "en", "es")] == [{"es"}, {"en"}, {"es"}]
+    for file in tmp_path.rglob("*.pickle"):
+        file.write_bytes(file.read_bytes()[:5])
+    assert in_a_new_run("es") == {"es"} and built == ["es", "en", "es"]

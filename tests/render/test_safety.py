@@ -124,7 +124,7 @@ def test_a_forwarded_report_holds_nothing_private():
     everything = (
         (page(report) + json.dumps(report.to_dict(), ensure_ascii=False)).split("</style>")[1].lower()
     )
-    assert "al ••• o a •••" in everything
+    assert "llama al ••• o a •••, cuenta •••" in everything
     for secret in (
         "zq",
         "@corp",
