@@ -11,7 +11,8 @@ import numpy as np
 from common import print_table
 from threadpoolctl import threadpool_limits
 
-from reportgen.inputs import predictions
+from reportgen.inputs import validation
+from reportgen.inputs.rows import align, saved_predictions
 from reportgen.isolation import isolated
 from reportgen.metrics import reduce
 from reportgen.metrics.formulas import measure
@@ -80,8 +81,8 @@ SCENES = {
 
 def measures(truth, predicted, score, options, seed=0):
     settings = Options.of(options)
-    rows = predictions.gather(("y", truth), ("features", None), settings)
-    sample = predictions.build(rows, predictions.given_answers(rows, predicted, score), settings)
+    rows = align(("y", truth), ("features", None), settings)
+    sample = validation.check(rows, saved_predictions(rows, predicted, score), settings)
     totals = reduce.of_sample(sample, seed)
     return {name: measure(name, totals) for name in BY_TASK[sample.task] if name != "max_error"}
 

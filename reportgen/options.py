@@ -1,77 +1,224 @@
-"""The options that every entry point shares. The command line builds its flags from this class."""
+"""The options of the entry points, each declared once: its type, its default and its help.
 
+From these declarations come the keywords that an editor and a type checker see, the signatures and docstrings
+that `help()` shows, the command line's flags, and `Options`. This module imports no heavy library, so that
+`reportgen --help` is instant.
+"""
+
+import inspect
 import math
+import re
 from argparse import BooleanOptionalAction
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from numbers import Integral, Real
-from typing import Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol, TypedDict, TypeVar, get_args, get_origin
 
 from reportgen import limits
 from reportgen.errors import InputError, unknown
 
-TASKS = ("binary", "multiclass", "regression")
-OBJECTIVES = ("fraud", "screening", "spam", "recommendation")
-ROW_OPTIONS = ("threshold", "sample_weight", "groups", "cluster", "row_id", "explain_rows", "layer")
-"""Those that a confusion matrix has no rows for."""
-FILE_OPTIONS = ("decimal", "dates", "separator", "encoding", "sheet")
-"""Those that settle an ambiguous file."""
-DECIMAL_MARKS, DATE_ORDERS = (",", "."), ("dmy", "mdy")
+COST_KEYS = ("fp", "fn")
+SIGNOFF_KEYS = ("by", "decision", "action")
 
 
-def _option(help: str, default: Any = None, **flag: Any) -> Any:
-    return field(default=default, metadata={"help": help, **flag})
+class ArrayLike(Protocol):
+    """Anything with an entry for each row: a list, an array, a tensor, a sparse matrix, or a column or a
+    table of pandas, polars, Arrow, DuckDB or Spark."""
+
+    def __getitem__(self, key: Any, /) -> Any: ...
 
 
-def _repeated(help: str, metavar: str, **flag: Any) -> Any:
-    return _option(help, metavar=metavar, action="extend", nargs="+", **flag)
+class Option:
+    """`example` is how the flag is written, and `flag` has further arguments for argparse."""
+
+    def __init__(self, help: str, default: object = None, *, example: str = "", **flag: Any) -> None:
+        self.help, self.default, self.example, self.flag = help, default, example, flag
 
 
-@dataclass
+_LIST: dict[str, Any] = {"action": "extend", "nargs": "+"}
+
+
+class CommonOptions(TypedDict, total=False):
+    """Those that apply even to a confusion matrix."""
+
+    require: Annotated[
+        str | Iterable[str] | None,
+        Option('a threshold to meet, such as "recall>=0.85"', metavar="EXPR", action="append"),
+    ]
+    objective: Annotated[
+        Literal["fraud", "screening", "spam", "recommendation"] | None,
+        Option("what the model is for; picks the headline metric"),
+    ]
+    headline: Annotated[
+        str | None,
+        Option(
+            "the metric that leads the report and decides comparisons (default: the objective's, else the "
+            "first requirement's)",
+            metavar="METRIC",
+        ),
+    ]
+    task: Annotated[
+        Literal["binary", "multiclass", "regression"] | None,
+        Option("the kind of problem, where it cannot be read from the data"),
+    ]
+    positive: Annotated[Hashable | None, Option("the class to detect", metavar="CLASS")]
+    class_names: Annotated[
+        Mapping[Any, str] | ArrayLike | None,
+        Option(
+            "names to show, by class or in sorted class order",
+            example="0=ok 1=fraud",
+            metavar="NAME",
+            **_LIST,
+        ),
+    ]
+    unit: Annotated[str | None, Option("the target's unit, such as €")]
+    costs: Annotated[
+        Mapping[str, float] | None,
+        Option(
+            "the cost of a false positive (fp) and of a false negative (fn)",
+            example="fp=1 fn=5",
+            metavar="KIND=COST",
+            **_LIST,
+        ),
+    ]
+    name: Annotated[str | None, Option("the model's name")]
+    version: Annotated[str | float | None, Option("the model's version")]
+    dataset: Annotated[str | None, Option("the test set's name")]
+    notes: Annotated[str | None, Option("the author's notes, in Markdown", metavar="TEXT")]
+    signoff: Annotated[
+        Mapping[str, str | None] | None,
+        Option(
+            "a person's decision, under the keys by, decision and action",
+            example="by=Ana decision=approved",
+            metavar="KEY=TEXT",
+            **_LIST,
+        ),
+    ]
+    seed: Annotated[
+        int, Option("the seed of everything that is sampled (default: 0)", 0, type=int, metavar="N")
+    ]
+
+
+class RowOptions(TypedDict, total=False):
+    """Those that a confusion matrix refuses, since it has no rows."""
+
+    threshold: Annotated[float | None, Option("the score from which a row counts as positive", metavar="X")]
+    sample_weight: Annotated[str | ArrayLike | None, Option("the column of sampling weights", metavar="COL")]
+    groups: Annotated[
+        str | ArrayLike | None, Option("columns to break the results down by", metavar="COL", **_LIST)
+    ]
+    cluster: Annotated[
+        str | ArrayLike | None,
+        Option("the column of the unit that repeats, such as a patient", metavar="COL"),
+    ]
+    row_id: Annotated[str | ArrayLike | None, Option("the column that names a row", metavar="COL")]
+    explain_rows: Annotated[
+        int | Iterable[int] | None,
+        Option("more rows to explain, by position from 0", type=int, metavar="N", **_LIST),
+    ]
+    layer: Annotated[
+        str | Callable[..., object] | None,
+        Option("the layer that Grad-CAM reads (default: the last convolution)", metavar="NAME"),
+    ]
+
+
+class ContentOptions(TypedDict, total=False):
+    """Those that leave out parts of a report, which a confusion matrix lacks anyway."""
+
+    explain: Annotated[bool, Option("include SHAP and LIME", True, action=BooleanOptionalAction)]
+    cases: Annotated[
+        bool | None,
+        Option(
+            "show single rows raw, for your own eyes, or not at all (default: a safe view of them)",
+            action=BooleanOptionalAction,
+        ),
+    ]
+
+
+class FileOptions(TypedDict, total=False):
+    """Those that say how to read an ambiguous file."""
+
+    decimal: Annotated[Literal[",", "."] | None, Option("a file's decimal mark", metavar=",|.")]
+    dates: Annotated[
+        Literal["dmy", "mdy"] | None, Option("whether a file's dates have the day or the month first")
+    ]
+    separator: Annotated[str | None, Option("the character between a file's cells", metavar="CHAR")]
+    encoding: Annotated[
+        str | None, Option("for text that is not UTF-8, UTF-16 or Windows-1252", metavar="NAME")
+    ]
+    sheet: Annotated[str | None, Option("the sheet of a workbook", metavar="NAME")]
+
+
+class AllOptions(CommonOptions, RowOptions, ContentOptions, FileOptions, total=False):
+    pass
+
+
+def declared(group: type) -> dict[str, tuple[Any, Option]]:
+    """Each option's type and declaration, by name."""
+    return {name: get_args(annotation) for name, annotation in group.__annotations__.items()}
+
+
+def choices(kind: Any) -> tuple[str, ...] | None:
+    """The values that a type allows, if it lists them."""
+    return next((get_args(part) for part in get_args(kind) if get_origin(part) is Literal), None)
+
+
+Function = TypeVar("Function", bound=Callable[..., object])
+
+
+def lists_options(function: Function) -> Function:
+    """Spells out a function's `**options: Unpack[...]` in its signature and its docstring. Type checkers
+    understand that annotation, but `help()` and notebooks do not."""
+    signature = inspect.signature(function)
+    *parameters, options = signature.parameters.values()
+    section = "Other Parameters\n----------------\n"
+    for name, (kind, option) in declared(get_args(options.annotation)[0]).items():
+        parameters.append(
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=option.default, annotation=kind)
+        )
+        type_name = re.sub(r"\w+\.", "", inspect.formatannotation(kind))
+        type_name = re.sub(r"^Optional\[(.*)\]$", r"\1 | None", type_name)
+        sentence = f"{option.help[0].upper()}{option.help[1:]}."
+        section += f"{name} : {type_name}, default {option.default!r}\n    {sentence}\n"
+    function.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    function.__doc__ = inspect.cleandoc(function.__doc__ or "").replace(
+        "Returns\n---", f"{section}\nReturns\n---"
+    )
+    return function
+
+
 class Options:
-    require: Any = _option('a threshold to meet, such as "recall>=0.85"', metavar="EXPR", action="append")
-    objective: str | None = _option("what the model is for; picks the headline metric", choices=OBJECTIVES)
-    headline: str | None = _option(
-        "the metric that leads the report and decides comparisons (default: the objective's, else the first "
-        "requirement's)",
-        metavar="METRIC",
-    )
-    task: str | None = _option("the kind of problem, where it cannot be read from the data", choices=TASKS)
-    positive: Any = _option("the class to detect", metavar="CLASS")
-    class_names: Any = _repeated("names to show: CLASS=NAME, or names in sorted class order", "NAME")
-    threshold: float | None = _option("the score from which a row counts as positive", metavar="X")
-    unit: str | None = _option("the target's unit, such as €")
-    costs: Any = _repeated("the cost of each error: fp=1 fn=5", "KIND=COST")
-    sample_weight: Any = _option("the column of sampling weights", metavar="COL")
-    groups: Any = _repeated("columns to break the results down by", "COL")
-    cluster: Any = _option("the column of the unit that repeats, such as a patient", metavar="COL")
-    row_id: Any = _option("the column that names a row", metavar="COL")
-    explain: bool = _option("include SHAP and LIME", True)
-    explain_rows: Any = _repeated("more rows to explain, by position from 0", "N", type=int)
-    layer: Any = _option("the layer that Grad-CAM reads (default: the last convolution)", metavar="NAME")
-    cases: bool | None = _option(
-        "show single rows raw, for your own eyes, or not at all (default: a safe view of them)",
-        action=BooleanOptionalAction,
-    )
-    name: str | None = _option("the model's name")
-    version: str | None = _option("the model's version")
-    dataset: str | None = _option("the test set's name")
-    notes: str | None = _option("the author's notes, in Markdown", metavar="TEXT")
-    signoff: Any = _repeated("a person's decision: by=... decision=... action=...", "KEY=TEXT")
-    seed: int = _option("the seed of everything that is sampled (default: 0)", 0, type=int, metavar="N")
-    decimal: str | None = _option("a file's decimal mark", choices=DECIMAL_MARKS, metavar=",|.")
-    dates: str | None = _option("whether a file's dates have the day or the month first", choices=DATE_ORDERS)
-    separator: str | None = _option("the character between a file's cells", metavar="CHAR")
-    encoding: str | None = _option("for text that is not UTF-8, UTF-16 or Windows-1252", metavar="NAME")
-    sheet: str | None = _option("the sheet of a workbook", metavar="NAME")
+    """Every option as an attribute: checked, and with its default where none was given. `require` and
+    `explain_rows` are always lists."""
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+
+    def __init__(self, **given: Any) -> None:
+        values = {}
+        for name, (kind, option) in declared(AllOptions).items():
+            value = given.get(name)
+            if (valid := choices(kind)) and value not in (None, *valid):
+                raise unknown(name, value, valid)
+            values[name] = option.default if value is None else _normalised(name, value)
+        vars(self).update(values, require=values["require"] or [], explain_rows=values["explain_rows"] or [])
+        if self.explain_rows and not (self.shows_rows and self.explain):
+            raise InputError("explain_rows asks for rows that cases=False or explain=False leaves out.")
+        longest = max(len(text or "") for text in (self.name, self.version, self.dataset, self.unit))
+        limits.check("characters in a name", longest, limits.NAME_CHARACTERS)
+        limits.check("requirements", len(self.require), limits.REQUIREMENTS)
+        limits.check("rows in explain_rows", len(self.explain_rows), limits.EXPLAINED_ROWS)
+        limits.check("characters in notes", len(self.notes or ""), limits.NOTES_CHARACTERS)
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "Options":
-        names = [option.name for option in fields(cls)]
         for name in given:
-            if name not in names:
-                raise unknown("option", name, names)
-        return cls(**{name: value for name, value in given.items() if value is not None})
+            if name not in declared(AllOptions):
+                raise unknown("option", name, declared(AllOptions))
+        return cls(**given)
+
+    def replace(self, **changes: Any) -> "Options":
+        return self.of(vars(self) | changes)
 
     @property
     def shows_rows(self) -> bool:
@@ -81,46 +228,42 @@ class Options:
     def needs_every_row(self) -> bool:
         return self.cluster is not None or bool(self.explain_rows)
 
-    def __post_init__(self) -> None:
-        for option in fields(self):
-            if (choices := option.metadata.get("choices")) and getattr(self, option.name) not in (
-                None,
-                *choices,
-            ):
-                raise unknown(option.name, getattr(self, option.name), choices)
-        for name in ("name", "version", "dataset", "unit", "notes", "headline", *FILE_OPTIONS):
-            if getattr(self, name) is not None:
-                setattr(self, name, str(getattr(self, name)))
-        for name in ("explain", "cases"):
-            if getattr(self, name) not in (True, False, None):
-                raise InputError(f"{name} must be True or False, not {getattr(self, name)!r}.")
-        self.separator = "\t" if self.separator in ("\\t", "tab") else self.separator
-        if self.separator is not None and (len(self.separator.encode()) != 1 or self.separator in '"\r\n'):
-            raise InputError(f"separator takes one ASCII character, not {self.separator!r}.")
-        self.require = _as_list(self.require)
-        if hasattr(self.class_names, "__len__") and not isinstance(self.class_names, str | Mapping):
-            self.class_names = list(self.class_names)
-        self.explain_rows = [_whole("explain_rows", row) for row in _as_list(self.explain_rows)]
-        self.seed = _whole("seed", self.seed)
-        if self.threshold is not None:
-            self.threshold = _finite("threshold", self.threshold)
-        if self.costs is not None:
-            self.costs = _costs(self.costs)
-        if self.signoff is not None:
-            given = _mapping("signoff", self.signoff, ("by", "decision", "action"))
-            self.signoff = {key: str(text) for key, text in given.items() if text is not None}
-        if self.explain_rows and not (self.shows_rows and self.explain):
-            raise InputError("explain_rows asks for rows that cases=False or explain=False leaves out.")
-        longest = max(len(text or "") for text in (self.name, self.version, self.dataset, self.unit))
-        limits.check("characters in a name", longest, limits.NAME_CHARACTERS)
-        limits.check("requirements", len(self.require), limits.REQUIREMENTS)
-        limits.check("rows in explain_rows", len(self.explain_rows), limits.EXPLAINED_ROWS)
-        limits.check("characters in notes", len(self.notes or ""), limits.NOTES_CHARACTERS)
+
+def _normalised(name: str, value: Any) -> Any:
+    """A given value in the one form that the rest of the code reads."""
+    match name:
+        case "name" | "version" | "dataset" | "unit" | "notes" | "headline" | "encoding" | "sheet":
+            return str(value)
+        case "explain" | "cases" if value not in (True, False):
+            raise InputError(f"{name} must be True or False, not {value!r}.")
+        case "separator":
+            return _separator(str(value))
+        case "require":
+            return _as_list(value)
+        case "class_names" if hasattr(value, "__len__") and not isinstance(value, str | Mapping):
+            return list(value)
+        case "explain_rows":
+            return [_whole(name, row) for row in _as_list(value)]
+        case "seed":
+            return _whole(name, value)
+        case "threshold":
+            return _finite(name, value)
+        case "costs":
+            return _costs(value)
+        case "signoff":
+            given = _mapping(name, value, SIGNOFF_KEYS)
+            return {key: str(text) for key, text in given.items() if text is not None}
+    return value
+
+
+def _separator(text: str) -> str:
+    separator = "\t" if text in ("\\t", "tab") else text
+    if len(separator.encode()) != 1 or separator in '"\r\n':
+        raise InputError(f"separator takes one ASCII character, not {separator!r}.")
+    return separator
 
 
 def _as_list(value: Any) -> list[Any]:
-    if value is None:
-        return []
     return [value] if isinstance(value, str | Mapping) or not hasattr(value, "__iter__") else list(value)
 
 
@@ -146,8 +289,8 @@ def _mapping(name: str, value: Any, keys: tuple[str, ...]) -> Mapping[str, Any]:
 
 
 def _costs(value: Any) -> dict[str, float]:
-    given = _mapping("costs", value, ("fp", "fn"))
-    costs = {kind: _finite(f"costs[{kind!r}]", given.get(kind)) for kind in ("fp", "fn")}
+    given = _mapping("costs", value, COST_KEYS)
+    costs = {kind: _finite(f"costs[{kind!r}]", given.get(kind)) for kind in COST_KEYS}
     if min(costs.values()) < 0 or max(costs.values()) == 0:
         raise InputError(f"costs must not be negative, nor both 0: got {costs}.")
     return costs

@@ -19,7 +19,7 @@ from reportgen.metrics import curves, fit, reduce, summary, threshold
 from reportgen.metrics.formulas import measure
 from reportgen.metrics.intervals import CONFIDENCE
 from reportgen.metrics.tables import Totals
-from reportgen.models.connected import Model
+from reportgen.models.model import Model
 from reportgen.options import Options
 from reportgen.privacy.gate import Gate
 from reportgen.progress import announce

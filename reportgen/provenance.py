@@ -19,7 +19,7 @@ from reportgen.inputs.sample import Sample
 from reportgen.inputs.training import Training
 from reportgen.models import estimators
 from reportgen.models.adapter import Adapter
-from reportgen.models.connected import Model
+from reportgen.models.model import Model
 from reportgen.results.report import ModelInfo, Provenance, Scale
 
 DIGITS = 16

@@ -17,6 +17,8 @@ from reportgen.render.sections import cover
 from reportgen.render.voice import Voice
 from reportgen.report import Report, compare, load
 
+PASSED, FAILED = 0, 1
+
 
 def run(given: argparse.Namespace) -> int:
     t = Language(given.lang or "es")
@@ -28,15 +30,15 @@ def run(given: argparse.Namespace) -> int:
 def _targets(
     given: argparse.Namespace, t: Language, usual: Sequence[str] = (".html",), stem: str = "file_name"
 ) -> list[Path]:
-    """The files to write, once all that can be refused before the slow work has been."""
+    """The files to write. They are checked now, so that a bad one is refused before the slow work."""
     archived = getattr(given, "archive", None)
     targets = given.output or [Path(t(f"terminal.{stem}") + suffix) for suffix in usual if not archived]
     inputs = [
         getattr(given, name, None) for name in ("data", "train", "model", "report", "config", "old", "new")
     ]
     paths = [path for path in (*inputs, settings.notes_file(given)) if path]
-    held = given.model.rglob("*") if getattr(given, "model", None) else ()  # By a model's folder.
-    formats.check(targets, t.code, given.templates, [*paths, *held])
+    model_files = given.model.rglob("*") if getattr(given, "model", None) else ()
+    formats.check(targets, t.code, given.templates, [*paths, *model_files])
     if archived:
         version = archive.place(
             archived, *(None if part is None else str(part) for part in (given.name, given.version))
@@ -72,7 +74,7 @@ def _finish(report: Report, targets: list[Path], given: argparse.Namespace, t: L
     _say(f"{t('cover.verdict')}: {t(f'verdict.{report.verdict}')}. {cover.verdict_text(voice)}")
     for target in targets:
         _say(t("terminal.written", path=target))
-    return int(bool(getattr(given, "require", None)) and not report.approved)
+    return FAILED if getattr(given, "require", None) and not report.approved else PASSED
 
 
 _SUMMARISED = ("accuracy", "precision", "recall", "f1", "roc_auc", "mae", "r2")
@@ -107,7 +109,7 @@ def _counts(given: argparse.Namespace, t: Language) -> int:
     report = evaluate_counts(
         **{cell: getattr(given, cell) for cell in ("tp", "fp", "fn", "tn")},
         matrix=given.matrix and settings.matrix(given.matrix),
-        classes=given.classes and settings.several(given.classes),
+        classes=given.classes and settings.comma_list(given.classes),
         **settings.options(given),
     )
     return _finish(report, targets, given, t)
@@ -128,7 +130,7 @@ def _compare(given: argparse.Namespace, t: Language) -> int:
     _say(f"{t('cover.verdict')}: {verdict['label']}. {verdict['text']}")
     for target in targets:
         _say(t("terminal.written", path=target))
-    return int(given.fail_if_worse and comparison.verdict == "worse")
+    return FAILED if given.fail_if_worse and comparison.verdict == "worse" else PASSED
 
 
 def _verify(given: argparse.Namespace, t: Language) -> int:
@@ -140,7 +142,7 @@ def _verify(given: argparse.Namespace, t: Language) -> int:
         _say(t(f"terminal.{fault}", path=path))
     if not faults:
         _say(t("terminal.intact", versions=versions))
-    return int(bool(faults))
+    return FAILED if faults else PASSED
 
 
 def _card(given: argparse.Namespace, t: Language) -> int:
@@ -151,7 +153,7 @@ def _card(given: argparse.Namespace, t: Language) -> int:
     )
     for target in (written, card.pdf_beside(written)):
         _say(t("terminal.written", path=target))
-    return 0
+    return PASSED
 
 
 _COMMANDS = {

@@ -5,11 +5,9 @@ import argparse
 from reportgen import api
 from reportgen.cli import settings
 from reportgen.errors import InputError
-from reportgen.files.datasets import Columns
 from reportgen.isolation import isolated
 from reportgen.models import loading, registry
-from reportgen.models.connected import ImageNetwork
-from reportgen.options import Options
+from reportgen.models.model import ImageNetwork
 from reportgen.report import Report
 
 
@@ -21,11 +19,14 @@ def report(given: argparse.Namespace) -> Report:
         )
     if given.target is None and not (given.model and given.data.is_dir()):
         raise InputError("Name the column with the truth: --target COL.")
+    data, target, train = given.data, given.target, given.train
     if not given.model:
-        columns = Columns.of(given.target, given.prediction, given.score, None)
-        return api.of_table(given.data, columns, None, given.train, Options.of(options))
+        return api.evaluate_predictions(
+            target, given.prediction, given.score, data=data, train=train, **options
+        )
     with isolated():
         adapter = registry.adapt(loading.load(given.model, given.trust))
-    if given.target is None or (given.data.is_dir() and isinstance(adapter, ImageNetwork)):
-        return api.evaluate(adapter, given.data, train=given.train and (given.train, None), **options)
-    return api.of_table(given.data, Columns(given.target), adapter, given.train, Options.of(options))
+    if target is None or (data.is_dir() and isinstance(adapter, ImageNetwork)):
+        # The class folders give the labels.
+        target, train = None, train and (train, None)
+    return api.evaluate(adapter, data, target, train=train, **options)

@@ -1,13 +1,13 @@
 """The commands and their flags. This module imports no heavy library, so that --help is instant."""
 
 import argparse
-from dataclasses import fields
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, NoReturn
 
 from reportgen import __version__
 from reportgen.errors import InputError, unknown
-from reportgen.options import FILE_OPTIONS, ROW_OPTIONS, Options
+from reportgen.options import AllOptions, FileOptions, RowOptions, choices, declared
 
 EXIT_STATUS = (
     "exit status: 0 written; 1 written, but not approved (or worse, or not intact); 2 bad input, nothing "
@@ -75,17 +75,18 @@ def _output(parser: Parser, *, files: bool = True) -> None:
     )
 
 
-def _options(parser: Parser, without: tuple[str, ...] = ()) -> None:
+def _options(parser: Parser, without: Collection[str] = ()) -> None:
     group = parser.add_argument_group("evaluation")
     group.add_argument("--archive", type=Path, metavar="DIR", help="also keep the report in DIR/NAME/VERSION")
     reading = parser.add_argument_group("reading, for where a file is ambiguous")
-    for option in fields(Options):
-        flag = dict(option.metadata)
-        if isinstance(option.default, bool):
-            flag["action"] = argparse.BooleanOptionalAction
-        if option.name not in without:
-            home = reading if option.name in FILE_OPTIONS else group
-            home.add_argument("--" + option.name.replace("_", "-"), **flag)
+    for name, (kind, option) in declared(AllOptions).items():
+        if name not in without:
+            text = f"{option.help}: {option.example}" if option.example else option.help
+            flag = dict(option.flag)
+            if valid := choices(kind):
+                flag["choices"] = valid
+            home = reading if name in declared(FileOptions) else group
+            home.add_argument("--" + name.replace("_", "-"), help=text, **flag)
     group.add_argument(
         "--config",
         type=Path,
@@ -146,7 +147,7 @@ def _counts(parser: Parser) -> None:
         help="the classes, in the matrix's order; negative first for four counts",
     )
     _output(parser)
-    _options(parser, without=(*ROW_OPTIONS, *FILE_OPTIONS))
+    _options(parser, without=declared(RowOptions) | declared(FileOptions))
 
 
 def _render(parser: Parser) -> None:

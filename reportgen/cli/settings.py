@@ -2,15 +2,15 @@
 
 import argparse
 import json
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from reportgen.cli.parser import Parser
 from reportgen.errors import InputError
 from reportgen.files import config
-from reportgen.options import Options
+from reportgen.options import COST_KEYS, SIGNOFF_KEYS, AllOptions, Options, declared
 
+# Where the predictions come from. A flag for one of them overrides all three in the file.
 _SOURCES = ("model", "prediction", "score")
 
 
@@ -43,30 +43,29 @@ def with_project_options(given: argparse.Namespace, commands: dict[str, Parser])
 
 def options(given: argparse.Namespace) -> dict[str, Any]:
     chosen = {
-        option.name: value
-        for option in fields(Options)
-        if (value := getattr(given, option.name, None)) is not None
+        name: value for name in declared(AllOptions) if (value := getattr(given, name, None)) is not None
     }
     if isinstance(chosen.get("threshold"), str):
         chosen["threshold"] = _number("--threshold", chosen["threshold"])
     if isinstance(costs := chosen.get("costs"), list):
-        pairs = _pairs("--costs", costs, ("fp", "fn"))
+        pairs = _pairs("--costs", costs, COST_KEYS)
         chosen["costs"] = {kind: _number("--costs", str(cost)) for kind, cost in pairs.items()}
     if isinstance(signoff := chosen.get("signoff"), list):
-        chosen["signoff"] = _pairs("--signoff", signoff, ("by", "decision", "action"))
+        chosen["signoff"] = _pairs("--signoff", signoff, SIGNOFF_KEYS)
     if isinstance(names := chosen.get("class_names"), list):
-        names = several([str(name) for name in names])
+        names = comma_list([str(name) for name in names])
         mapping = names[0].startswith("{") or all("=" in name.strip("<>=") for name in names)
         chosen["class_names"] = _pairs("--class-names", names, ()) if mapping else names
     if (notes := notes_file(given)) is not None:
         from reportgen.files.delimited import read_text
 
         chosen["notes"] = read_text(notes, None)
-    Options.of(chosen)
+    Options.of(chosen)  # Refuses a bad value before any slow work.
     return chosen
 
 
 def notes_file(given: argparse.Namespace) -> Path | None:
+    """`--notes` is the text itself, or a file that holds it. A name too long for the system is text."""
     notes = str(getattr(given, "notes", None) or "")
     return (
         Path(notes)
@@ -75,7 +74,7 @@ def notes_file(given: argparse.Namespace) -> Path | None:
     )
 
 
-def several(values: list[str]) -> list[str]:
+def comma_list(values: list[str]) -> list[str]:
     """`a b` and `a,b` are the same list."""
     return (
         [part.strip() for part in values[0].split(",")]

@@ -13,7 +13,7 @@ from reportgen.inputs.columns import as_floats
 from reportgen.inputs.sample import Sample
 from reportgen.inputs.training import Training
 from reportgen.metrics.tables import Totals
-from reportgen.models.connected import Model
+from reportgen.models.model import Model
 from reportgen.results.decision import Decision, Finding
 from reportgen.results.performance import ThresholdStudy
 from reportgen.segments.restating import Restated

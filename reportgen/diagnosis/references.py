@@ -12,7 +12,7 @@ from reportgen.inputs.arrays import take
 from reportgen.inputs.sample import Sample
 from reportgen.inputs.training import Training
 from reportgen.metrics.tables import Totals
-from reportgen.models.connected import Model
+from reportgen.models.model import Model
 
 TRAIN_ROWS = 8_000
 TEST_ROWS = 10_000

@@ -11,7 +11,7 @@ from reportgen.diagnosis.references import Bench
 from reportgen.diagnosis.yardstick import Score
 from reportgen.inputs.arrays import take
 from reportgen.inputs.columns import ColumnKind, as_floats
-from reportgen.models.connected import ModelError
+from reportgen.models.model import ModelError
 from reportgen.results.decision import Finding
 from reportgen.segments.conditions import MOST_COLUMNS, levels_of
 from reportgen.segments.text import Texts, vocabulary

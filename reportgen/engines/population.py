@@ -13,10 +13,10 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
-from reportgen.engines import bins, census, rules
+from reportgen.engines import bins, rules
 from reportgen.engines.bins import ON_ENGINE
-from reportgen.engines.census import lookup, number
-from reportgen.engines.drawing import Drawn
+from reportgen.engines.expressions import is_missing, lookup, number
+from reportgen.engines.sampling import Sampled
 from reportgen.metrics import losses, reduce, worst
 from reportgen.metrics.tables import Cells, Entries, Ranking, Totals
 from reportgen.results.performance import WorstCase
@@ -31,7 +31,7 @@ BLOCKS, BLOCKED_CELLS = 256, 20_000
 COUNTED_GROUPS = 300
 
 
-class Reduced(Drawn):
+class Reduced(Sampled):
     @property
     def unmeasurable(self) -> list[str]:
         kinds = Describer.of(self.searched, [], None).kinds
@@ -66,7 +66,7 @@ class Reduced(Drawn):
             for name in ("truth", "predicted")
             if self.template.labels and getattr(self.template, name) is not None
         }
-        count = int(np.clip(BLOCKED_CELLS // len(self.census.cells), 16, BLOCKS))
+        count = int(np.clip(BLOCKED_CELLS // len(self.value_counts.cells), 16, BLOCKS))
         return keys | ({"block": (nw.col("chance") * count).floor().cast(nw.Int16)} if blocks else {})
 
     def _terms(self) -> dict[str, nw.Expr]:
@@ -80,7 +80,9 @@ class Reduced(Drawn):
 
     @property
     def _mean(self) -> float:
-        return float(self.census.cells["weighted_truth"].sum() / self.census.cells["weight"].sum())
+        return float(
+            self.value_counts.cells["weighted_truth"].sum() / self.value_counts.cells["weight"].sum()
+        )
 
     def _totals(self, table: pd.DataFrame, terms: Sequence[str], prefix: str = "") -> Totals:
         truth, predicted = (
@@ -183,7 +185,7 @@ class Reduced(Drawn):
         seen, key = self.enriched.sample.groups[name], self.source.column(name)
         frame, span, unlisted = self.frame, None, 0
         if (cuts := groups.range_cuts(seen)) is not None:
-            span = nw.when(~census.is_missing(self.source, name)).then(number(self.source, name))
+            span = nw.when(~is_missing(self.source, name)).then(number(self.source, name))
             key = _steps_above(span, cuts)
         elif seen.nunique() > COUNTED_GROUPS:
             frame = frame.filter(

@@ -7,7 +7,7 @@ from functools import reduce
 
 import narwhals as nw
 
-from reportgen.engines.census import is_missing, number
+from reportgen.engines.expressions import is_missing, number
 from reportgen.engines.sources import Source
 from reportgen.inputs.columns import ColumnKind
 from reportgen.results.segments import Condition
@@ -15,8 +15,9 @@ from reportgen.segments.conditions import COMPARE
 
 
 def can_measure(source: Source, name: str, kind: ColumnKind) -> bool:
-    """Not what only Python can read: the words of a text, or numbers that are stored as text."""
-    dtype = source.frame.collect_schema()[f"c{source.names.index(name)}"]
+    """Whether the engine can test a condition on this column. It cannot split a text into words, or parse
+    numbers that are stored as text."""
+    dtype = source.dtype(name)
     if kind == "category":
         return bool(dtype.is_numeric() or dtype in (nw.String, nw.Boolean, nw.Categorical, nw.Enum))
     return (

@@ -19,10 +19,12 @@ from reportgen.errors import InputError, describe
 from reportgen.files import headers, parquet
 from reportgen.files.tables import Table
 
+# Past this DuckDB spills to disk, so a laptop can evaluate a table of any size.
 MEMORY_LIMIT = "1GB"
 # DuckDB's own columns, which one of the user's would hide.
 _RESERVED = ("file_row_number", "file_index")
-_QUICK: dict[str, Any] = {"compression": "none", "use_dictionary": False, "write_statistics": False}
+# Temporary files are read a few times and deleted, so making them small would only cost time.
+_UNCOMPRESSED: dict[str, Any] = {"compression": "none", "use_dictionary": False, "write_statistics": False}
 Scan = tuple[Any, list[str], Callable[[pd.DataFrame], pd.DataFrame]]
 """A relation of c0, c1... and `position`; the names of those columns; and what restores their dtypes."""
 
@@ -39,7 +41,8 @@ def connect(cleanup: ExitStack) -> Any:
     return cleanup.enter_context(duckdb.connect(config=settings))
 
 
-def literal(files: Sequence[Path]) -> list[str]:
+def escaped_paths(files: Sequence[Path]) -> list[str]:
+    """DuckDB reads every path as a pattern."""
     return [glob.escape(str(file.resolve())) for file in files]
 
 
@@ -48,18 +51,16 @@ def scan(table: Table, cleanup: ExitStack) -> Scan:
 
 
 def _in_place(table: Table, cleanup: ExitStack) -> Scan | None:
-    reading = table.reading
+    plan = table.plan
     schemas = [parquet.metadata(file).schema.to_arrow_schema() for file in table.files]
     stored = list(dict.fromkeys(name for schema in schemas for name in schema.names))
     # DuckDB takes y and Y for one name.
     if len({name.lower() for name in (*stored, *_RESERVED)}) < len(stored) + len(_RESERVED):
         return None
-    own = list(
-        dict.fromkeys(name for schema in schemas for name in parquet.columns_of(schema, reading.named))
-    )
+    own = list(dict.fromkeys(name for schema in schemas for name in parquet.columns_of(schema, plan.named)))
     folders = table.partitions.drop(columns=own, errors="ignore")
-    wanted = [*reading.named, *(reading.model_columns or ())]
-    names = headers.as_asked([*own, *folders], reading.named, wanted, str(table.files[0]))
+    wanted = [*plan.named, *(plan.model_columns or ())]
+    names = headers.as_asked([*own, *folders], plan.named, wanted, str(table.files[0]))
 
     first = next((part for part in table.parts() if len(part)), None)
     if first is None or set(first) != set(names):
@@ -90,7 +91,7 @@ def _converted(table: Table, cleanup: ExitStack) -> Scan:
             ) from error
         files.append(folder / f"{len(files):08}.parquet")
         writer.write_table(
-            pa.table(arrays | {"none": pa.nulls(len(part), pa.float64())}), files[-1], **_QUICK
+            pa.table(arrays | {"none": pa.nulls(len(part), pa.float64())}), files[-1], **_UNCOMPRESSED
         )
         stored |= dict.fromkeys([*arrays, "none"])
     places = [list(stored).index(f"c{k}" if f"c{k}" in stored else "none") for k in range(len(names))]
@@ -107,7 +108,9 @@ def _relation(files: Sequence[Path], places: list[int], folders: pd.DataFrame, c
         return duckdb.FunctionExpression("list_extract", duckdb.ConstantExpression(values), index)
 
     try:
-        relation = connect(cleanup).read_parquet(literal(files), union_by_name=True, hive_partitioning=False)
+        relation = connect(cleanup).read_parquet(
+            escaped_paths(files), union_by_name=True, hive_partitioning=False
+        )
     except duckdb.Error as error:
         raise InputError(f"Cannot read {files[0]} or a file beside it. {describe(error)}") from error
     columns = [duckdb.SQLExpression(f"#{place + 1}") for place in places]

@@ -19,17 +19,31 @@ from reportgen.engines import scanning
 from reportgen.errors import InputError, describe
 from reportgen.files import headers
 from reportgen.files.parquet import to_pandas
-from reportgen.files.reading import Reading
+from reportgen.files.read_plan import ReadPlan
 from reportgen.files.tables import Table
 
+# Large enough that a model's overhead per call does not count, and small beside the memory limit.
 BATCH_ROWS = 100_000
-Predict = Callable[[pd.DataFrame], pd.DataFrame]
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The names of the table's columns, by what each holds."""
+
+    truth: str
+    predicted: str | None
+    scores: list[str]
+    features: list[str]
+    groups: list[str]
+    weight: str | None
+    row_id: str | None
 
 
 @dataclass(frozen=True)
 class Source:
     frame: Any
-    """A narwhals lazy frame: c0, c1... and `chance`, a seeded draw from 0 to 1. On DuckDB also `position`."""
+    """A narwhals lazy frame of c0, c1... and `chance`, a seeded uniform random number from 0 to 1 by which
+    rows are sampled. On DuckDB also `position`, the row number."""
     names: list[str]
     engine: str
     restore: Callable[[pd.DataFrame], pd.DataFrame] = pd.DataFrame
@@ -37,6 +51,9 @@ class Source:
 
     def column(self, name: str) -> nw.Expr:
         return nw.col(f"c{self.names.index(name)}")
+
+    def dtype(self, name: str) -> Any:
+        return self.frame.collect_schema()[f"c{self.names.index(name)}"]
 
     def collect(self, query: Any) -> pd.DataFrame:
         native = query.to_native()
@@ -49,7 +66,7 @@ class Source:
         return to_pandas(table)
 
     def named(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """Collected rows, as the user knows them."""
+        """Collected rows, with the user's column names and dtypes."""
         found = {name: rows[f"c{place}"] for place, name in enumerate(self.names) if f"c{place}" in rows}
         return self.restore(pd.DataFrame(found))
 
@@ -57,13 +74,13 @@ class Source:
         return self.named(self.collect(self.frame.head(count)))
 
 
-def open_source(data: Any, reading: Reading, cleanup: ExitStack) -> Source:
+def open_source(data: Any, plan: ReadPlan, cleanup: ExitStack) -> Source:
     """`data` is a table of files, a DuckDB relation or a Spark frame."""
-    seed = reading.options.seed
+    seed = plan.options.seed
     if isinstance(data, Table):
         relation, names, restore = scanning.scan(data, cleanup)
         return Source(_with_chance(relation, seed), names, "duckdb", restore)
-    names = headers.as_asked(list(data.columns), reading.named, reading.named, "the data")
+    names = headers.as_asked(list(data.columns), plan.named, plan.named, "the data")
     if type(data).__module__.startswith("pyspark"):
         from pyspark.sql import functions
 
@@ -83,7 +100,8 @@ def open_source(data: Any, reading: Reading, cleanup: ExitStack) -> Source:
 
 
 def _with_chance(relation: Any, seed: int) -> Any:
-    # By position rather than by DuckDB's random(), which changes with how threads share the rows.
+    # By position rather than by DuckDB's random(), which changes with how threads share the rows. Each seed
+    # hashes its own range of 2**40 positions, and the divisor is the first float above any 64-bit hash.
     return nw.from_native(
         relation.project(
             f"*, hash(position + {seed % 1_000_003 * 2**40:d})::DOUBLE / {2.0**64 + 2**12!r} AS chance"
@@ -91,19 +109,22 @@ def _with_chance(relation: Any, seed: int) -> Any:
     )
 
 
-def with_predictions(source: Source, predict: Predict, example: pd.DataFrame, cleanup: ExitStack) -> Source:
-    """The table with a function's outputs as more columns. It sees each row once, a batch at a time."""
+def with_columns(
+    source: Source, compute: Callable[[pd.DataFrame], pd.DataFrame], example: pd.DataFrame, cleanup: ExitStack
+) -> Source:
+    """The table with a function's outputs as more columns. It sees each row once, a batch at a time.
+    `example` is its output for some rows."""
     names = [*source.names, *example.columns]
     added = [f"c{place}" for place in range(len(source.names), len(names))]
     types = pa.Schema.from_pandas(example.set_axis(added, axis=1), preserve_index=False)
     types = pa.schema(
         [field.with_type(pa.string()) if pa.types.is_large_string(field.type) else field for field in types]
     )
-    naming = replace(source, frame=None)
+    names_only = replace(source, frame=None)
 
-    def predicted(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    def extended(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in (batch for batch in batches if batch.num_rows):
-            outputs = predict(naming.named(to_pandas(pa.table(batch))))
+            outputs = compute(names_only.named(to_pandas(pa.table(batch))))
             columns = [
                 pa.array(column.to_numpy(), field.type)
                 for (_, column), field in zip(outputs.items(), types, strict=True)
@@ -116,7 +137,7 @@ def with_predictions(source: Source, predict: Predict, example: pd.DataFrame, cl
         from pyspark.sql.types import StructType
 
         scored = native.mapInArrow(
-            predicted, StructType([*native.schema, *from_arrow_schema(types)])
+            extended, StructType([*native.schema, *from_arrow_schema(types)])
         ).persist()
         cleanup.callback(scored.unpersist)
         return Source(nw.from_native(scored), names, "spark")
@@ -125,7 +146,7 @@ def with_predictions(source: Source, predict: Predict, example: pd.DataFrame, cl
     file = Path(cleanup.enter_context(tempfile.TemporaryDirectory()), "predicted.parquet")
     reader = native.to_arrow_reader(BATCH_ROWS)
     with parquet.ParquetWriter(file, pa.schema([*reader.schema, *types])) as writer:
-        for batch in predicted(reader):
+        for batch in extended(reader):
             writer.write_batch(batch)
-    scored = scanning.connect(cleanup).read_parquet(scanning.literal([file]), hive_partitioning=False)
+    scored = scanning.connect(cleanup).read_parquet(scanning.escaped_paths([file]), hive_partitioning=False)
     return replace(source, frame=nw.from_native(scored), names=names)

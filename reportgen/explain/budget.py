@@ -8,7 +8,7 @@ from reportgen.explain.maskers import masker_for
 from reportgen.explain.rows import Picker
 from reportgen.inputs.sample import Sample
 from reportgen.models import estimators
-from reportgen.models.connected import Model
+from reportgen.models.model import Model
 
 # With LIME and the cases, a model that takes 1 ms a row is done within a minute.
 USUAL, PER_CASE, LIME, TABLE_LIME = 36_000, 1_500, 800, 1_000

@@ -9,7 +9,7 @@ import pandas as pd
 from reportgen.explain.explained import own_scale
 from reportgen.explain.sampling import Attribution
 from reportgen.inputs.sample import Sample
-from reportgen.models.connected import Model
+from reportgen.models.model import Model
 
 TOLERANCE = 1e-6
 DONORS = 40

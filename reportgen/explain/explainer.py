@@ -11,7 +11,7 @@ from reportgen.explain.export import ShapValues, shap_values
 from reportgen.explain.sampling import Game
 from reportgen.inputs.arrays import take
 from reportgen.inputs.sample import Sample
-from reportgen.models.connected import Model, ModelError
+from reportgen.models.model import Model, ModelError
 from reportgen.options import Options
 from reportgen.results.explanation import Explanation
 

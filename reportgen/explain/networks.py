@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from reportgen.inputs.sample import Sample
 from reportgen.metrics.worst import severity
-from reportgen.models.connected import ImageNetwork, Model, TextNetwork
+from reportgen.models.model import ImageNetwork, Model, TextNetwork
 from reportgen.results.explanation import Case, Explanation, Weight
 
 ERRORS = HITS = 4

@@ -12,7 +12,7 @@ from reportgen.explain.pairs import Ring
 from reportgen.explain.rows import Picked, Picker
 from reportgen.explain.sampling import Attribution, Game, Walks
 from reportgen.inputs.sample import Sample
-from reportgen.models.connected import Model
+from reportgen.models.model import Model
 
 PANELS = 10
 # Below this many rows within the budget, an exact explainer is worth the second that shap takes to load.

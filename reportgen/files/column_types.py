@@ -21,49 +21,51 @@ from reportgen.errors import InputError, listed
 from reportgen.files import cells, dates, parquet
 from reportgen.files.cells import Numbers
 from reportgen.files.dates import Dates
-from reportgen.files.reading import Reading
+from reportgen.files.read_plan import ReadPlan
 from reportgen.inputs import label_sets, task
 from reportgen.inputs.categories import MISSING_WORDS, Categories, as_categorical, recoded
 from reportgen.inputs.labels import key, plain, words
 
+# A column with more spellings than this is free text or a key, and counting them would cost memory.
 MOST_CATEGORIES = 5000
+# Enough for an adapter to tell which columns its model's categories belong to.
 FIRST_ROWS = 1000
 Parts = Callable[[], Iterator[pd.DataFrame]]
 
 
 @dataclass
-class Column:
+class ColumnProfile:
     """What a column's cells have shown so far."""
 
     marks: str
     """The decimal marks with which they are all numbers."""
     orders: tuple[str, ...]
     """The orders in which they are all dates."""
-    counted: bool
-    """Whether to count its spellings even while they are numbers."""
+    is_label: bool
+    """The spellings of labels are counted even while they are numbers, as 1.1 and 1.10 may be two classes."""
     ambiguous_number: str | None = None
     ambiguous_date: str | None = None
     spellings: Counter[Any] | None = field(default_factory=Counter)
     """None past `MOST_CATEGORIES`."""
-    incomplete: bool = False
-    """Whether it turned out to be text after some of its cells had been taken for numbers."""
+    needs_recount: bool = False
+    """Whether it turned out to be text after earlier parts had been taken for numbers, and not counted."""
     parts: int = 0
-    only_numbers: Numbers | None = None
-    only_dates: Dates | None = None
-    """Those of its one part, which spares parsing them twice."""
+    parsed_numbers: Numbers | None = None
+    parsed_dates: Dates | None = None
+    """The parsed cells, while the column has come in a single part. They are then not parsed twice."""
 
-    def see(self, column: pd.Series, text: pa.ChunkedArray | None) -> None:
-        self.parts, self.only_numbers, self.only_dates = self.parts + 1, None, None
+    def update(self, column: pd.Series, text: pa.ChunkedArray | None) -> None:
+        self.parts, self.parsed_numbers, self.parsed_dates = self.parts + 1, None, None
         if text is not None and self.marks:
             numbers = Numbers.of(text)
             self.marks = "".join(mark for mark in self.marks if numbers and mark in numbers.marks)
             self.ambiguous_number = self.ambiguous_number or (numbers.ambiguous() if numbers else None)
-            self.only_numbers = numbers if self.parts == 1 else None
-            self.incomplete = not self.marks and self.parts > 1
-        if self.spellings is not None and (self.counted or not self.marks):
+            self.parsed_numbers = numbers if self.parts == 1 else None
+            self.needs_recount = not self.marks and self.parts > 1
+        if self.spellings is not None and (self.is_label or not self.marks):
             self._count(column)
         if text is not None and self.orders and not self.marks:
-            self._see_dates(text)
+            self._update_dates(text)
 
     def _count(self, column: pd.Series) -> None:
         assert self.spellings is not None
@@ -74,54 +76,56 @@ class Column:
         if not few or len(self.spellings) > MOST_CATEGORIES:
             self.spellings = None
 
-    def _see_dates(self, text: pa.ChunkedArray) -> None:
+    def _update_dates(self, text: pa.ChunkedArray) -> None:
         found = Dates.of(text)
-        self.orders = tuple(order for order in self.orders if order in found.moments)
+        self.orders = tuple(order for order in self.orders if order in found.timestamps)
         self.ambiguous_date = self.ambiguous_date or found.ambiguous()
-        self.only_dates = found if self.parts == 1 else None
+        self.parsed_dates = found if self.parts == 1 else None
 
 
 @dataclass
 class ColumnTypes:
-    reading: Reading
+    plan: ReadPlan
     typed: bool
-    """Whether the format has types, which then stand for all but labels and a model's categories."""
+    """Whether the format stores types. They are then kept, except in labels and a model's categories."""
     rows: int = 0
     names: dict[str, None] = field(default_factory=dict)
-    columns: dict[str, Column] = field(default_factory=dict)
+    columns: dict[str, ColumnProfile] = field(default_factory=dict)
     categories: dict[str, Categories] = field(default_factory=dict)
     dtypes: dict[str, pd.CategoricalDtype] = field(default_factory=dict)
     mark: str = "."
-    words: dict[str, dict[Any, Any]] = field(default_factory=dict)
+    value_of: dict[str, dict[Any, Any]] = field(default_factory=dict)
     """For each column of few spellings, the value of each."""
 
     @classmethod
-    def of(cls, parts: Parts, reading: Reading, *, typed: bool) -> "ColumnTypes":
-        types = cls(reading, typed)
-        types._survey(parts(), ())
-        if late := [name for name, column in types.columns.items() if column.incomplete]:
-            types = cls(reading, typed)
-            types._survey(parts(), late)
+    def of(cls, parts: Parts, plan: ReadPlan, *, typed: bool) -> "ColumnTypes":
+        types = cls(plan, typed)
+        types._profile(parts(), ())
+        if recounted := [name for name, column in types.columns.items() if column.needs_recount]:
+            types = cls(plan, typed)
+            types._profile(parts(), recounted)
         return types
 
-    def _survey(self, parts: Iterator[pd.DataFrame], known_text: Sequence[str]) -> None:
-        reading, order = self.reading, self.reading.options.dates
+    def _profile(self, parts: Iterator[pd.DataFrame], known_text: Sequence[str]) -> None:
+        plan, order = self.plan, self.plan.options.dates
         with ThreadPoolExecutor(pa.cpu_count()) as threads:  # Arrow parses without the interpreter's lock.
             for part in (part.infer_objects() for part in parts if len(part)):
                 if not self.rows:
-                    self.categories = dict(reading.categories(part.head(FIRST_ROWS)))
+                    self.categories = dict(plan.categories(part.head(FIRST_ROWS)))
                     self.dtypes = _categorical_dtypes(part, self.categories)
                 self.rows, self.names = self.rows + len(part), self.names | dict.fromkeys(part)
                 jobs = []
                 for name, column in part.items():
                     text, trained = self._as_text(column), self.categories.get(name)
-                    label = name in reading.labels and column.dtype.kind in "OU"
+                    label = name in plan.labels and column.dtype.kind in "OU"
                     if text is None and trained is None and not label:
                         continue
                     is_text = text is None or name in known_text or (trained is not None and trained.are_text)
                     orders = () if text is None or label or trained else (order,) if order else dates.ORDERS
-                    seen = self.columns.setdefault(name, Column("" if is_text else ".,", orders, label))
-                    jobs.append(threads.submit(seen.see, column, text))
+                    profile = self.columns.setdefault(
+                        name, ColumnProfile("" if is_text else ".,", orders, label)
+                    )
+                    jobs.append(threads.submit(profile.update, column, text))
                 for job in jobs:
                     job.result()
 
@@ -137,14 +141,14 @@ class ColumnTypes:
         texts = [None if type(cell) in (int, float) or pd.isna(cell) else str(cell) for cell in column]
         return pa.chunked_array([pa.array(texts, pa.string())])
 
-    def settled(self, separator: str | None) -> "ColumnTypes":
+    def resolved(self, separator: str | None) -> "ColumnTypes":
         if self._labels_are_codes():
-            for name in set(self.reading.labels) & set(self.columns):
+            for name in set(self.plan.labels) & set(self.columns):
                 self.columns[name].marks = ""
         self.mark = self._decimal_mark(separator)
         for name, column in self.columns.items():
             if not column.marks and column.spellings is not None:
-                self.words[name] = self._words(name, column.spellings)
+                self.value_of[name] = self._values_by_spelling(name, column.spellings)
             # Those who write a decimal comma put the day first.
             if not column.marks and len(column.orders) == 2 and column.ambiguous_date and self.mark != ",":
                 raise InputError(
@@ -155,76 +159,78 @@ class ColumnTypes:
 
     def _labels_are_codes(self) -> bool:
         """Whether numbers such as 1.1 and 1.10 stand in one column of labels, as two classes."""
-        sides = [self.columns[name].spellings for name in self.reading.labels if name in self.columns]
-        if not sides or any(side is None for side in sides) or task.is_asked(self.reading.options):
+        sides = [self.columns[name].spellings for name in self.plan.labels if name in self.columns]
+        if (
+            not sides
+            or any(side is None for side in sides)
+            or task.options_imply_regression(self.plan.options)
+        ):
             return False
-        real, said = sides[0] or Counter(), sides[-1] or Counter()
+        truth, predicted = sides[0] or Counter(), sides[-1] or Counter()
         same_number: dict[Any, list[Any]] = {}
-        for place, side in enumerate((real, said)):
+        for place, side in enumerate((truth, predicted)):
             for text in side:
                 same_number.setdefault((place, key(plain(text))), []).append(text)
-        reused = sum(rows for text, rows in said.items() if text in real) >= 0.9 * said.total()
+        reused = sum(rows for text, rows in predicted.items() if text in truth) >= 0.9 * predicted.total()
         # A model that says nothing of classes may well predict a quantity.
-        as_classes = len(sides) == 2 or self.reading.model_columns is None
-        twice = [texts for texts in same_number.values() if label_sets.are_distinct_codes(texts)]
-        if not (as_classes and reused and twice and len(real) <= self.rows / 2):
+        as_classes = len(sides) == 2 or self.plan.model_columns is None
+        distinct_codes = [texts for texts in same_number.values() if label_sets.are_distinct_codes(texts)]
+        if not (as_classes and reused and distinct_codes and len(truth) <= self.rows / 2):
             return False
         # Sections run up to 1.9 and go on with 1.10, whereas 19.50 may as well be a price.
-        sections = all(re.fullmatch(r"0\d+|.*\.[12]0", max(texts, key=len).strip()) for texts in twice)
-        if not sections and len(sides) == 2 and task.is_asked(self.reading.options) is None:
+        sections = all(
+            re.fullmatch(r"0\d+|.*\.[12]0", max(texts, key=len).strip()) for texts in distinct_codes
+        )
+        if not sections and len(sides) == 2 and task.options_imply_regression(self.plan.options) is None:
             raise InputError(
-                f"The labels hold {listed(twice[0])}, which could be one number or two classes. Say which "
-                f"with "
-                'task="regression" or task="multiclass" (--task).'
+                f"The labels hold {listed(distinct_codes[0])}, which could be one number or two classes. Say "
+                'which with task="regression" or task="multiclass" (--task).'
             )
         return True
 
     def _decimal_mark(self, separator: str | None) -> str:
-        """What the file's other numbers show settles a column such as 1.234 that reads both ways."""
+        """The file's other numbers decide for a column such as 1.234, which reads both ways."""
         shown = {column.marks for column in self.columns.values() if len(column.marks) == 1}
-        if (given := self.reading.options.decimal) or len(shown) == 1:
+        if (given := self.plan.options.decimal) or len(shown) == 1:
             return given or shown.pop()
         for name, column in self.columns.items():
             example = column.ambiguous_number if len(column.marks) == 2 else None
             if example and not (separator in (",", "|") and "," not in example):
                 raise InputError(
                     f"In the column {name!r}, {example} could be thousands or decimals, and nothing in the "
-                    f"file "
-                    'says which. Name the decimal mark with decimal="," or decimal="." (--decimal).'
+                    'file says which. Name the decimal mark with decimal="," or decimal="." (--decimal).'
                 )
         return "."
 
-    def _words(self, name: str, spellings: Counter[Any]) -> dict[Any, Any]:
+    def _values_by_spelling(self, name: str, spellings: Counter[Any]) -> dict[Any, Any]:
         if name in self.categories:
             return dict(zip(spellings, self.categories[name].spell_column(list(spellings)), strict=True))
-        labels = self.reading.labels
+        labels = self.plan.labels
         # In a column of labels, NA is a class where the predictions use it too, or a score is named for it.
-        answers = self.columns.get(labels[-1]) if name in labels and len(labels) > 1 else None
-        used = (answers.spellings or ()) if answers and not answers.marks else ()
-        scored = (
-            {word for column in self.reading.named for word in words(column)} if name in labels else set()
-        )
-        marks = (*MISSING_WORDS, *(cells.NO_LABEL if name in labels else ()))
+        predictions = self.columns.get(labels[-1]) if name in labels and len(labels) > 1 else None
+        used = (predictions.spellings or ()) if predictions and not predictions.marks else ()
+        scored = {word for column in self.plan.named for word in words(column)} if name in labels else set()
+        marks = (*MISSING_WORDS, *(cells.MISSING_LABELS if name in labels else ()))
         missing = ["", *(word for word in marks if word not in used and word.lower() not in scored)]
         texts = {cell: "" if (label := plain(cell)) is None else str(label) for cell in spellings}
         rows = {text: spellings[cell] for cell, text in texts.items() if text.strip() not in missing}
         values: list[Any] | None = cells.booleans(list(rows))
         if values is None:
-            values = _one_spelling(rows, for_model=self.reading.reaches_the_model(name))
+            values = _one_spelling(rows, for_model=self.plan.reaches_the_model(name))
         by_text = dict(zip(rows, values, strict=True))
         return {cell: by_text.get(text) for cell, text in texts.items()}
 
     @property
     def respells(self) -> bool:
         """Whether converting a typed table would change any cell."""
-        unlisted = any(name in self.columns and name not in self.words for name in self.categories)
+        unlisted = any(name in self.columns and name not in self.value_of for name in self.categories)
         return unlisted or any(
-            cell != value for words in self.words.values() for cell, value in words.items()
+            cell != value for values in self.value_of.values() for cell, value in values.items()
         )
 
     @property
     def wanted(self) -> list[str]:
-        return [name for name in self.names if name in self.reading.named or not self.reading.only_named]
+        return [name for name in self.names if name in self.plan.named or not self.plan.only_named]
 
     def convert(self, part: pd.DataFrame) -> pd.DataFrame:
         wanted = [name for name in self.wanted if name in part]
@@ -233,32 +239,32 @@ class ColumnTypes:
             return pd.DataFrame(dict(zip(wanted, converted, strict=True)), copy=False)
 
     def _converted(self, name: str, column: pd.Series) -> pd.Series:
-        if (seen := self.columns.get(name)) is None:
+        if (profile := self.columns.get(name)) is None:
             return column
-        text = self._as_text(column) if seen.marks or name not in self.words or seen.orders else None
-        if seen.marks and text is not None:
-            numbers = seen.only_numbers or Numbers.of(text, checked=True)
+        text = self._as_text(column) if profile.marks or name not in self.value_of or profile.orders else None
+        if profile.marks and text is not None:
+            numbers = profile.parsed_numbers or Numbers.of(text, checked=True)
             assert numbers is not None
             column = _with_typed_cells(
-                column, numbers.read(self.mark if self.mark in seen.marks else seen.marks)
+                column, numbers.read(self.mark if self.mark in profile.marks else profile.marks)
             )
         if name in self.categories:
-            return self.categories[name].respelled(column, self.words.get(name))
-        if seen.marks or (text is None and name not in self.words):
+            return self.categories[name].respelled(column, self.value_of.get(name))
+        if profile.marks or (text is None and name not in self.value_of):
             return column
-        if text is not None and seen.orders:
-            return _as_pandas((seen.only_dates or Dates.of(text)).read(seen.orders[0]))
-        if name in self.words:
+        if text is not None and profile.orders:
+            return _as_pandas((profile.parsed_dates or Dates.of(text)).read(profile.orders[0]))
+        if name in self.value_of:
             codes, distinct = pd.factorize(column)
-            return recoded(codes, [self.words[name][cell] for cell in distinct.tolist()])
+            return recoded(codes, [self.value_of[name][cell] for cell in distinct.tolist()])
         assert text is not None
         if column.dtype == object:
             text = pa.chunked_array(
                 [[None if pd.isna(cell) else str(plain(cell) or "") for cell in column]], pa.string()
             )
-        present = cells.present(text)
+        present = cells.without_missing(text)
         return _as_pandas(
-            pc.if_else(present.is_valid(), text, None) if self.reading.reaches_the_model(name) else present
+            pc.if_else(present.is_valid(), text, None) if self.plan.reaches_the_model(name) else present
         )
 
     def with_dtypes(self, table: pd.DataFrame) -> pd.DataFrame:
@@ -300,9 +306,10 @@ def _with_typed_cells(column: pd.Series, numbers: pd.Series) -> pd.Series:
 
 
 def _one_spelling(rows: dict[str, int], *, for_model: bool) -> list[str]:
-    """The commonest. Where a model may tell spellings apart, only stray spaces and sí/si/SI count as one."""
+    """For each spelling, the commonest one of the same category. A model may tell spellings apart, so for one
+    only stray spaces and sí/si/SI are merged."""
 
-    def kin(text: str) -> Any:
+    def category(text: str) -> Any:
         same = key(text)
         yes_or_no = same in ("sí", "no", "yes")
         return (
@@ -312,9 +319,12 @@ def _one_spelling(rows: dict[str, int], *, for_model: bool) -> list[str]:
         )
 
     commonest = {
-        kin(text): text for text in sorted(rows, key=lambda text: (rows[text], text == text.strip(), text))
+        category(text): text
+        for text in sorted(rows, key=lambda text: (rows[text], text == text.strip(), text))
     }
     return [
-        commonest[kin(text)] if for_model else unicodedata.normalize("NFC", commonest[kin(text)].strip())
+        commonest[category(text)]
+        if for_model
+        else unicodedata.normalize("NFC", commonest[category(text)].strip())
         for text in rows
     ]

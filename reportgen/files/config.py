@@ -7,6 +7,7 @@ from typing import Any
 
 from reportgen.errors import InputError, unknown
 
+# The options that hold paths, which are relative to the file.
 _PATHS = ("train", "output", "templates", "archive", "model")
 
 

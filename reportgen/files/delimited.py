@@ -23,11 +23,14 @@ from reportgen.errors import InputError
 from reportgen.files import headers
 
 SEPARATORS = ",;\t|"
+# Large enough for Arrow's threads to share, and small enough that a file of any size takes little memory.
 BLOCK_BYTES = 1 << 24
+# Where the header is looked for: room for a title and the names of the widest table allowed.
 OPENING_CHARACTERS = 1_000_000
 # Room for a few texts of the longest allowed length.
 ROW_BYTES = 1 << 23
-_LAST_ROW = "\x1f"
+# The cells of a row that is appended to each block. No real cell is this control character.
+_SENTINEL = "\x1f"
 
 
 def _only_member(path: Path) -> IO[bytes]:
@@ -105,14 +108,14 @@ def read(
 
 def _grid(lines: list[str], separator: str) -> list[list[str]]:
     width = min(lines[0].count(separator) + 1, limits.COLUMNS)
-    table, odd_rows = _parsed(_unspaced("\n".join(lines) + "\n", separator), separator, width)
+    table, ragged_rows = _parsed(_strip_before_quotes("\n".join(lines) + "\n", separator), separator, width)
 
     def rows_of(part: pa.Table) -> list[list[str]]:
         return [list(row) for row in zip(*part.to_pydict().values(), strict=True)]
 
     rows = rows_of(table)
     for place, row in sorted(
-        pair for places, part in odd_rows for pair in zip(places, rows_of(part), strict=True)
+        pair for places, part in ragged_rows for pair in zip(places, rows_of(part), strict=True)
     ):
         rows.insert(place, row)
     return rows
@@ -127,15 +130,15 @@ def _parts(texts: Iterator[str], separator: str, width: int, above: int, path: P
         if not end:
             limits.check(f"characters in a line of {path}", len(pending), ROW_BYTES)
             continue
-        # A last row of our own comes back whole only if no quoted cell is still open.
-        block = _unspaced(pending[:end], separator) + separator.join([_LAST_ROW] * width) + "\n"
-        table, odd_rows = _parsed(block, separator, width)
-        if not len(table) or table[0][-1].as_py() != _LAST_ROW:
+        # The sentinel row is parsed as a row only if no quoted cell is still open.
+        block = _strip_before_quotes(pending[:end], separator) + separator.join([_SENTINEL] * width) + "\n"
+        table, ragged_rows = _parsed(block, separator, width)
+        if not len(table) or table[0][-1].as_py() != _SENTINEL:
             if text is None or len(pending) > 2 * BLOCK_BYTES + ROW_BYTES:
-                line = rows_done + len(table) + sum(len(places) for places, _ in odd_rows)
+                line = rows_done + len(table) + sum(len(places) for places, _ in ragged_rows)
                 raise InputError(f"Cannot read line {line} of {path}: it opens a quote that is never closed.")
             continue
-        table = _rectangle(table, odd_rows, rows_done, above, separator, path)
+        table = _with_ragged_rows(table, ragged_rows, rows_done, above, separator, path)
         if '"' in block:
             _check_quotes(table, separator, rows_done, path)
         yield table[max(above - rows_done, 0) : len(table) - 1]
@@ -152,7 +155,7 @@ def _end_of_rows(text: str) -> int:
     return end if end and not quotes % 2 and last - end < limits.TEXT_CHARACTERS else last
 
 
-def _unspaced(text: str, separator: str) -> str:
+def _strip_before_quotes(text: str, separator: str) -> str:
     """Without the spaces that people type between a separator and an opening quote."""
     if '"' not in text or not any(f'{separator}{" " * spaces}"' in text for spaces in (1, 2)):
         return text
@@ -160,15 +163,15 @@ def _unspaced(text: str, separator: str) -> str:
     return re.sub(rf'(?<={mark}) +(?="(?:"")*[^"\r\n{mark}])', "", text)
 
 
-OddRows = list[tuple[list[int], pa.Table]]
+RaggedRows = list[tuple[list[int], pa.Table]]
 """The rows of each other width, with their places among all rows."""
 
 
-def _parsed(text: str, separator: str, width: int) -> tuple[pa.Table, OddRows]:
-    odd: dict[int, list[Any]] = defaultdict(list)
+def _parsed(text: str, separator: str, width: int) -> tuple[pa.Table, RaggedRows]:
+    ragged: dict[int, list[Any]] = defaultdict(list)
 
     def keep(row: Any) -> str:
-        odd[row.actual_columns].append(row)
+        ragged[row.actual_columns].append(row)
         return "skip"
 
     def parse(text: str, width: int, handler: Any = None) -> pa.Table:
@@ -192,16 +195,16 @@ def _parsed(text: str, separator: str, width: int) -> tuple[pa.Table, OddRows]:
         table = parse(text, width, keep)
     return table, [
         ([row.number - 1 for row in rows], parse("".join(row.text + "\n" for row in rows), cells))
-        for cells, rows in odd.items()
+        for cells, rows in ragged.items()
     ]
 
 
-def _rectangle(
-    table: pa.Table, odd_rows: OddRows, before: int, above: int, separator: str, path: Path
+def _with_ragged_rows(
+    table: pa.Table, ragged_rows: RaggedRows, before: int, above: int, separator: str, path: Path
 ) -> pa.Table:
     """Spreadsheets drop empty cells at the end of a row, or add some; and a note has one cell alone."""
     width, parts = table.num_columns, [table]
-    for places, part in odd_rows:
+    for places, part in ragged_rows:
         for column in part.columns[width:]:
             filled = pc.not_equal(pc.utf8_trim_whitespace(column), "").to_numpy()
             if lines := [before + place + 1 for place in np.array(places)[filled] if before + place >= above]:
@@ -211,10 +214,10 @@ def _rectangle(
                 )
         blank = [pa.array([""] * len(part))] * (width - part.num_columns)
         parts.append(pa.table([*part.columns[:width], *blank], table.column_names))
-    if not odd_rows:
+    if not ragged_rows:
         return table
-    whole, odd = pa.concat_tables(parts), np.concatenate([places for places, _ in odd_rows])
-    return whole.take(np.argsort(np.concatenate([np.delete(np.arange(len(whole)), odd), odd])))
+    whole, ragged = pa.concat_tables(parts), np.concatenate([places for places, _ in ragged_rows])
+    return whole.take(np.argsort(np.concatenate([np.delete(np.arange(len(whole)), ragged), ragged])))
 
 
 def _check_quotes(table: pa.Table, separator: str, before: int, path: Path) -> None:
@@ -228,6 +231,5 @@ def _check_quotes(table: pa.Table, separator: str, before: int, path: Path) -> N
         if has_lines and (place := pc.index(pc.match_substring_regex(column, swallowed), True).as_py()) >= 0:
             raise InputError(
                 f"Cannot read line {before + place + 1} of {path}: it opens a quote that takes in the rows "
-                f"below. "
-                'Save the file with quotes around its texts, and each " inside them doubled.'
+                'below. Save the file with quotes around its texts, and each " inside them doubled.'
             )

@@ -7,6 +7,7 @@ from typing import Any
 
 from reportgen.errors import InputError, listed, unknown
 
+# Titles and notes above a header take a few lines, never so many.
 SEARCHED_ROWS = 100
 _ACCENTS = re.compile("[\u0300-\u036f]")
 
@@ -17,16 +18,15 @@ def folded(name: Any) -> str:
 
 
 def find(grids: Mapping[str, Sequence[Sequence[Any]]], named: Sequence[str], file: str) -> tuple[str, int]:
-    """Of several readings of a file (separators, or sheets), the one whose header has the named columns."""
+    """Of several ways to read a file (separators, or sheets), the one with the named columns in a row, and
+    that row's number."""
     wanted = {folded(name) for name in named}
 
-    def merit(row: Sequence[Any]) -> tuple[int, int]:
+    def matches(row: Sequence[Any]) -> tuple[int, int]:
         names = {folded(cell) for cell in row if cell is not None} - {""}
         return len(wanted & names), len(names)
 
-    candidates = [
-        (merit(row), reading, place) for reading, grid in grids.items() for place, row in enumerate(grid)
-    ]
+    candidates = [(matches(row), way, place) for way, grid in grids.items() for place, row in enumerate(grid)]
     if not any(filled for (_, filled), _, _ in candidates):
         raise InputError(f"{file} is empty.")
     if not any(found for (found, _), _, _ in candidates):

@@ -11,6 +11,7 @@ import pyarrow as pa
 from reportgen.errors import InputError, describe
 from reportgen.files import headers
 
+# About 10 MB of a file at a time, however wide it is.
 PART_CELLS = 1_000_000
 
 

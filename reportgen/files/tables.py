@@ -17,12 +17,13 @@ import pyarrow as pa
 
 from reportgen import limits
 from reportgen.errors import InputError, describe, listed, unknown
-from reportgen.files import body, delimited, headers, listing, parquet
+from reportgen.files import delimited, headers, parquet, paths, row_filter
 from reportgen.files.column_types import ColumnTypes, Parts
-from reportgen.files.reading import Reading
+from reportgen.files.read_plan import ReadPlan
 
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
-_BROKEN = (
+# What the decompressors and parsers raise for a damaged file.
+_PARSE_ERRORS = (
     ValueError,
     LookupError,
     EOFError,
@@ -36,17 +37,17 @@ _BROKEN = (
 @dataclass
 class Table:
     files: Sequence[Path]
-    reading: Reading
+    plan: ReadPlan
     separator: str | None = None
     skipped: int = 0
-    """The rows that were no data, as of the last pass."""
+    """How many repeated headers, units, totals and notes the last pass left out."""
 
     def __post_init__(self) -> None:
-        self.typed = listing.kind_of(self.files[0]) == ".parquet"
-        needed = [*self.reading.named, *(self.reading.model_columns or ())]
-        self.partitions = listing.partitions(self.files, needed)
+        self.typed = paths.kind_of(self.files[0]) == ".parquet"
+        needed = [*self.plan.named, *(self.plan.model_columns or ())]
+        self.partitions = paths.partitions(self.files, needed)
 
-    def whole(self) -> pd.DataFrame:
+    def to_frame(self) -> pd.DataFrame:
         cells = self._joined()
         types = self.types(partial(iter, [cells]))
         table = types.with_dtypes(types.convert(cells))
@@ -64,14 +65,13 @@ class Table:
         return pd.concat([part for part in parts if len(part)] or parts, ignore_index=True)
 
     def types(self, parts: Parts, like: ColumnTypes | None = None) -> ColumnTypes:
-        """From all the cells that calling `parts` gives. `like` has seen more columns than those."""
-        reading = (
-            self.reading if like is None else replace(self.reading, categories=lambda _: like.categories)
-        )
-        types = ColumnTypes.of(parts, reading, typed=self.typed)
+        """Inferred from all the cells that `parts()` gives. Where those are only some of the columns, `like`
+        has the model's categories, which were found from all of them."""
+        plan = self.plan if like is None else replace(self.plan, categories=lambda _: like.categories)
+        types = ColumnTypes.of(parts, plan, typed=self.typed)
         if not types.rows:
             raise InputError(f"{self.files[0]} has a header and no rows.")
-        return types.settled(self.separator)
+        return types.resolved(self.separator)
 
     def parts(self, only: Collection[str] | None = None) -> Iterator[pd.DataFrame]:
         """The cells, still as text unless the format has types. Named columns, and the model's, come under
@@ -88,7 +88,7 @@ class Table:
                 raise InputError(
                     f"Cannot read {path} as {error.encoding}. Name its encoding with encoding= (--encoding)."
                 ) from error
-            except _BROKEN as error:
+            except _PARSE_ERRORS as error:
                 raise InputError(f"Cannot read {path}. {describe(error)}") from error
 
     def _parts_of(
@@ -104,27 +104,27 @@ class Table:
                 used = used or _used_columns(part, path)
                 yield part.iloc[:, list(used)].set_axis(list(used.values()), axis=1)
 
-        parts = parquet.parts(path, self.reading.named, only) if self.typed else self._cells(path)
+        parts = parquet.parts(path, self.plan.named, only) if self.typed else self._cells(path)
         if not self.typed:
-            parts = body.data_rows(parts, self.reading.labels, skip)
+            parts = row_filter.data_rows(parts, self.plan.labels, skip)
         for part in named(parts):
             # A column in the file wins over a folder of its name.
             part = part.assign(
                 **{str(name): each.iloc[0] for name, each in folders.items() if name not in part}
             )
-            required = self.reading.named if only is None else ()
+            required = self.plan.named if only is None else ()
             names = headers.as_asked(
-                list(part), required, [*self.reading.named, *(self.reading.model_columns or ())], str(path)
+                list(part), required, [*self.plan.named, *(self.plan.model_columns or ())], str(path)
             )
             yield part.set_axis(names, axis=1)
 
     def _cells(self, path: Path) -> Iterator[pd.DataFrame]:
-        kind, options = listing.kind_of(path), self.reading.options
+        kind, options = paths.kind_of(path), self.plan.options
         if kind in SPREADSHEETS:
-            return iter([_sheet(path, self.reading)])
+            return iter([_sheet(path, self.plan)])
         if kind in (".jsonl", ".json"):
             text, self.separator = delimited.read_text(path, options.encoding).strip(), ","
-            exactly: dict[str, Any] = {
+            as_written: dict[str, Any] = {
                 "dtype": False,
                 "convert_dates": False,
                 "convert_axes": False,
@@ -132,19 +132,19 @@ class Table:
             }
             return iter(
                 [
-                    pd.read_json(io.StringIO(text), lines=not text.startswith("["), **exactly).reset_index(
+                    pd.read_json(io.StringIO(text), lines=not text.startswith("["), **as_written).reset_index(
                         drop=True
                     )
                 ]
             )
-        parts, self.separator = delimited.read(path, self.reading.named, options.encoding, options.separator)
+        parts, self.separator = delimited.read(path, self.plan.named, options.encoding, options.separator)
         return parts
 
 
-def _sheet(path: Path, reading: Reading) -> pd.DataFrame:
+def _sheet(path: Path, plan: ReadPlan) -> pd.DataFrame:
     import python_calamine
 
-    chosen = reading.options.sheet
+    chosen = plan.options.sheet
     try:
         with path.open("rb") as file:
             workbook = python_calamine.load_workbook(file)
@@ -157,18 +157,18 @@ def _sheet(path: Path, reading: Reading) -> pd.DataFrame:
     except python_calamine.CalamineError as error:
         raise InputError(f"Cannot read {path} as a spreadsheet: {error}.") from error
     tops = {name: rows[: headers.SEARCHED_ROWS] for name, rows in sheets.items()}
-    wanted = {headers.folded(name) for name in reading.named}
-    holding = [
+    wanted = {headers.folded(name) for name in plan.named}
+    matching = [
         name
         for name, rows in tops.items()
         if any(wanted <= {headers.folded(cell) for cell in row} for row in rows)
     ]
-    if len(holding) > 1:
+    if len(matching) > 1:
         raise InputError(
-            f"The sheets {listed(holding)} of {path} all have those columns. Choose one with sheet= "
+            f"The sheets {listed(matching)} of {path} all have those columns. Choose one with sheet= "
             f"(--sheet)."
         )
-    name, row = headers.find(tops, reading.named, str(path))
+    name, row = headers.find(tops, plan.named, str(path))
     header = [
         int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in sheets[name][row]
     ]
@@ -176,13 +176,13 @@ def _sheet(path: Path, reading: Reading) -> pd.DataFrame:
 
 
 def _used_columns(first: pd.DataFrame, path: Path) -> dict[int, str]:
-    """By place. One with neither a name nor a cell is a spreadsheet's margin."""
+    """Their names by position. A column with neither a name nor a value is a spreadsheet's margin."""
     used = {
         place: name or f"Unnamed: {place}"
-        for place, name in enumerate(body.texts(first.columns))
-        if name or any(body.texts(first.iloc[:1000, place]))
+        for place, name in enumerate(row_filter.texts(first.columns))
+        if name or any(row_filter.texts(first.iloc[:1000, place]))
     }
-    if repeated := [name for name, times in Counter(used.values()).items() if times > 1]:
+    if repeated := [name for name, count in Counter(used.values()).items() if count > 1]:
         raise InputError(
             f"{path} has more than one column named {listed(repeated)}. Rename or remove the extra ones."
         )

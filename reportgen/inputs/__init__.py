@@ -1,1 +1,1 @@
-"""Turns whatever the user has into one checked sample."""
+"""Aligns the user's rows, reads their labels and scores, and checks them into one `Sample`."""

@@ -139,8 +139,8 @@ def require_all(name: str, usable: np.ndarray, position: np.ndarray, fault: str 
         bad = position[~usable]
         raise InputError(
             f"{name} is {fault} in {len(bad):,} of {len(usable):,} rows (positions "
-            f"{listed(bad[:5].tolist())}). "
-            "Fill in or remove those rows: dropping them unseen would flatter the model."
+            f"{listed(bad[:5].tolist())}). Fill in or remove those rows: dropping them unseen would "
+            "flatter the model."
         )
 
 
@@ -170,17 +170,16 @@ class Aligner:
             if index.equals(other):
                 continue
             same_rows = index.is_unique and other.is_unique and (index.get_indexer(other) >= 0).all()
-            fresh = _is_default(index) or _is_default(other)
-            if same_rows and not fresh:
+            has_default = _is_default(index) or _is_default(other)
+            if same_rows and not has_default:
                 return np.asarray(index.get_indexer(other))
-            # A fresh 0, 1, 2... index says nothing of other labels, but could be these very rows, sorted.
-            if same_rows or not fresh:
+            # A default index (0, 1, 2...) matches other labels by position. Beside the same numbers in
+            # another order it could mean either position or label.
+            if same_rows or not has_default:
                 raise InputError(
                     f"The index of {name} ({listed(index[:3].tolist())}...) differs from the index of "
-                    f"{other_name} "
-                    f"({listed(other[:3].tolist())}...), so their rows may not match. Align them with "
-                    ".loc or "
-                    ".reindex, or pass .to_numpy() if they are already in the same order."
+                    f"{other_name} ({listed(other[:3].tolist())}...), so their rows may not match. Align "
+                    "them with .loc or .reindex, or pass .to_numpy() if they are already in the same order."
                 )
         self.indexes[name] = index
         return slice(None)

@@ -10,14 +10,15 @@ import pandas as pd
 
 from reportgen.inputs.labels import key, plain
 
+# What R, pandas, databases and spreadsheets write for a missing value.
 MISSING_WORDS = ("NA", "N/A", "n/a", "#N/A", "#N/D", "<NA>", "NaN", "nan", "NULL", "null")
 
 
 def recoded(codes: np.ndarray, values: Sequence[Any]) -> pd.Series:
-    """A value of None, or a code of -1, is missing."""
-    distinct = pd.Series(
-        [np.nan if value is None else value for value in values] + [np.nan] * bool((codes < 0).any())
-    )
+    """The value of each code. A value of None, or a code of -1, is missing."""
+    # -1 takes the last value. A NaN is put there only if needed, since it would turn integers into floats.
+    last = [np.nan] if (codes < 0).any() else []
+    distinct = pd.Series([np.nan if value is None else value for value in values] + last)
     return pd.Series(distinct.array.take(codes), dtype=distinct.dtype, copy=False)
 
 

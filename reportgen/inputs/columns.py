@@ -17,6 +17,7 @@ from reportgen.inputs.labels import plain
 from reportgen.results.base import Label
 
 ColumnKind = Literal["number", "category", "date", "text", "identifier", "pixel", "other"]
+# A column's kind shows in so many evenly spaced rows, and looking at all of them would be slow.
 INSPECTED_ROWS = 5000
 # Dates that span more than three years may be birthdays.
 RECENT_SECONDS = 3 * 366 * 86_400
@@ -51,8 +52,8 @@ class Features:
     def of(
         cls, frame: pd.DataFrame, model_columns: Sequence[str], known: dict[str, ColumnKind]
     ) -> "Features":
-        spread = frame.iloc[:: max(1, len(frame) // INSPECTED_ROWS)]
-        kinds = {name: known.get(name) or kind_of(name, column) for name, column in spread.items()}
+        inspected = frame.iloc[:: max(1, len(frame) // INSPECTED_ROWS)]
+        kinds = {name: known.get(name) or kind_of(name, column) for name, column in inspected.items()}
         for name in (name for name, kind in kinds.items() if kind == "text"):
             longest = (
                 int(frame[name].dropna().astype(str).str.len().max()) if frame[name].notna().any() else 0
@@ -93,13 +94,15 @@ def as_floats(column: pd.Series, kind: ColumnKind) -> np.ndarray:
 
 
 def _seconds(dates: pd.Series) -> np.ndarray:
-    moments = pd.to_datetime(dates, errors="coerce", format="ISO8601", utc=dates.dtype.kind != "M")
-    moments = moments.dt.tz_localize(None).to_numpy("datetime64[us]", copy=True)
+    timestamps = pd.to_datetime(dates, errors="coerce", format="ISO8601", utc=dates.dtype.kind != "M")
+    timestamps = timestamps.dt.tz_localize(None).to_numpy("datetime64[us]", copy=True)
     # Before pandas 3, its dates end in 2262, short of an open end such as 9999-12-31.
-    if (far := np.isnat(moments) & dates.notna().to_numpy()).any():
+    if (far := np.isnat(timestamps) & dates.notna().to_numpy()).any():
         days = pa.array([str(date)[:10] for date in dates[far]])
-        moments[far] = pc.strptime(days, "%Y-%m-%d", "s", error_is_null=True).to_numpy(zero_copy_only=False)
-    return (moments - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+        timestamps[far] = pc.strptime(days, "%Y-%m-%d", "s", error_is_null=True).to_numpy(
+            zero_copy_only=False
+        )
+    return (timestamps - np.datetime64(0, "s")) / np.timedelta64(1, "s")
 
 
 def kind_of(name: str, column: pd.Series) -> ColumnKind:
@@ -146,7 +149,7 @@ def _is_numeric_key(words: str, values: np.ndarray) -> bool:
         return True
     if distinct < rows or rows < 30:
         return False
-    # A measurement in so narrow a range would have repeated a value by now.
+    # Random values in this range would be expected to collide rows² / 2·range times, and these never do.
     return bool(rows**2 / (2 * (np.ptp(values) + 1)) >= 15)
 
 
@@ -157,7 +160,7 @@ def _kind_of_strings(words: str, values: list[str]) -> ColumnKind:
     some = [text[:500] for text in distinct[:200]]
 
     def share(pattern: str | re.Pattern[str]) -> float:
-        return sum(re.fullmatch(pattern, text) is not None for text in some) / len(some)
+        return len([text for text in some if re.fullmatch(pattern, text)]) / len(some)
 
     variety = len(distinct) / len(values)
     many = len(distinct) > 50 or (variety > 0.5 and len(distinct) > 2)

@@ -6,15 +6,18 @@ import numpy as np
 
 from reportgen import limits
 from reportgen.errors import InputError, listed
-from reportgen.inputs import labels, positive
+from reportgen.inputs import labels, positive, task
 from reportgen.inputs.labels import Classes
-from reportgen.options import ROW_OPTIONS, Options
+from reportgen.options import Options, RowOptions, declared
 from reportgen.results.base import Label
 
+# Floats hold whole numbers exactly up to 9e15.
+LARGEST_COUNT = 1e15
 
-def read(cells: dict[str, Any], matrix: Any, names: Any, options: Options) -> tuple[np.ndarray, Classes]:
+
+def check(cells: dict[str, Any], matrix: Any, names: Any, options: Options) -> tuple[np.ndarray, Classes]:
     """The matrix in report order, and its classes. `cells` holds tp, fp, fn and tn."""
-    for name in ROW_OPTIONS:
+    for name in declared(RowOptions):
         if np.size(getattr(options, name)) and getattr(options, name) is not None:
             raise InputError(f"{name} needs rows, and a confusion matrix has none. Use evaluate_predictions.")
     absent = [name for name, count in cells.items() if count is None]
@@ -25,8 +28,7 @@ def read(cells: dict[str, Any], matrix: Any, names: Any, options: Options) -> tu
     given: list[Label] = list(range(len(counts))) if names is None else [labels.plain(name) for name in names]
     if len(set(given) - {None}) != len(given) or len(given) != len(counts):
         raise InputError(f"classes must be {len(counts)} different names, one per row, not {listed(given)}.")
-    if options.task not in (None, "binary" if len(counts) == 2 else "multiclass"):
-        raise InputError(f"task is {options.task!r}, and the matrix has {len(counts)} classes.")
+    task.check_matrix(len(counts), options)
     if names is None and matrix is None and options.positive is not None:
         given = [None, labels.plain(options.positive)]
     classes = Classes(given, {label: label for label in given if label is not None})
@@ -39,7 +41,7 @@ def read(cells: dict[str, Any], matrix: Any, names: Any, options: Options) -> tu
         )
     ordered = Classes(sorted(given, key=labels.sort_key), classes.spellings)
     rows = counts.sum(axis=1)[[given.index(label) for label in ordered.values]]
-    classes = positive.settle(ordered, rows, options.positive)
+    classes = positive.choose(ordered, rows, options.positive)
     order = [given.index(label) for label in classes.values]
     return counts[np.ix_(order, order)], classes
 
@@ -52,7 +54,7 @@ def _counts(matrix: Any) -> np.ndarray:
     if counts.ndim != 2 or counts.shape[0] != counts.shape[1] or len(counts) < 2:
         raise InputError(f"matrix must be square, with two classes or more, and its shape is {counts.shape}.")
     limits.check("classes", len(counts), limits.CLASSES)
-    bad = counts[~((counts >= 0) & (counts < 1e15) & (counts % 1 == 0))]
+    bad = counts[~((counts >= 0) & (counts < LARGEST_COUNT) & (counts % 1 == 0))]
     if len(bad):
         raise InputError(f"Counts are whole numbers from 0, not {listed(bad.tolist(), most=3)}.")
     if not counts.any():

@@ -59,11 +59,12 @@ def key(label: Label) -> Hashable:
 
 
 def polarity(label: Label) -> bool | None:
+    """True for a label that means yes, False for one that means no, and else None."""
     return _POLARITY.get(key(label))
 
 
 def polarities(labels: Sequence[Label]) -> list[bool | None]:
-    """Of labels that stand in one column."""
+    """Whether each label of one column means yes, no or neither."""
     keys = [key(label) for label in labels]
     yes = next((yes for yes, no in _INITIALS if set(keys) == {yes, no}), None)
     return [_POLARITY.get(each) if yes is None else each == yes for each in keys]
@@ -78,7 +79,7 @@ def sort_key(label: Label) -> tuple[bool, Any]:
 
 
 @dataclass(frozen=True)
-class Coded:
+class Factorized:
     """A column of labels as its distinct values, most frequent first, and each row's place among them."""
 
     values: list[Label]
@@ -86,7 +87,7 @@ class Coded:
     """-1 where the label is missing."""
 
     @classmethod
-    def of(cls, name: str, column: pd.Series) -> "Coded":
+    def of(cls, name: str, column: pd.Series) -> "Factorized":
         try:
             codes, distinct = pd.factorize(column)
         except (TypeError, NotImplementedError) as error:
@@ -117,6 +118,7 @@ class Classes:
     spellings: dict[Label, Label]
     """Every spelling that was met, to its class."""
     positive_is_a_guess: bool = False
+    """Whether neither an option, a convention nor its rarity chose the positive class."""
     names: dict[Label, str] = field(default_factory=dict)
     """To show for classes that are mere codes, where the data itself gives some."""
 
@@ -142,7 +144,7 @@ class Classes:
             raise unknown(role, label, [value for value in self.values if value is not None])
         return found
 
-    def encode(self, column: Coded) -> np.ndarray:
+    def encode(self, column: Factorized) -> np.ndarray:
         """-1 for a missing label, or one that is no class."""
         found = [self.find(value) for value in column.values]
         return np.array([-1 if code is None else code for code in [*found, None]])[column.codes]

@@ -9,8 +9,9 @@ from reportgen.results.base import Label
 
 _PROBABILITY = {"prob", "probs", "proba", "probability", "probabilidad", "pred"}
 _CONFIDENCE = {"confidence", "confianza", "conf"}
-_NUMBERED = {"model", "modelo", "fold", "seed", "run", "v", "epoch", "version"}
-_FILLERS = {
+# A number after one of these counts runs, and is no class.
+_RUN_WORDS = {"model", "modelo", "fold", "seed", "run", "v", "epoch", "version"}
+_STOP_WORDS = {
     *_PROBABILITY,
     *_CONFIDENCE,
     *("p", "pr", "score", "scores", "puntuación", "puntuacion", "logit", "prediction", "predicted"),
@@ -31,7 +32,7 @@ def trimmed(names: Sequence[object]) -> list[str]:
 def labels_of(classes: Classes, names: Sequence[object]) -> list[Label]:
     """The label that each of several columns names, in the spelling that finds most classes."""
     by_words = {_joined(label): label for label in classes.spellings}
-    bare = [" ".join(word for word in words(str(name)) if word not in _FILLERS) for name in names]
+    bare = [" ".join(word for word in words(str(name)) if word not in _STOP_WORDS) for name in names]
     spellings: list[Sequence[object]] = [trimmed(names), names, bare]
     readings = [
         [
@@ -53,22 +54,22 @@ def are_numbered(names: Sequence[object]) -> bool:
     return numbers[0] in (0, 1) and numbers == list(range(numbers[0], numbers[0] + len(names)))
 
 
-def class_of_lone(classes: Classes, name: object) -> int | None:
-    """Of two classes. With 0 or "no" among them, only a name like prob_0 counts: model_0 and no_show say
-    nothing."""
+def class_of_column(classes: Classes, name: object) -> int | None:
+    """Which of two classes a single column is named after. With 0 or "no" among them, only a name like prob_0
+    counts: model_0 and no_show say nothing."""
     if not isinstance(name, str) or name.isdigit():
         return None
     if (exact := classes.find(name)) is not None:
         return exact
-    said = words(re.sub(r"^y[\W_]", "", name))
+    in_name = words(re.sub(r"^y[\W_]", "", name))
     spelled = [words(str(value)) for value in classes.values]
     meanings = polarities(classes.values)
     if meanings == [None, None] and all(isinstance(key(value), str | None) for value in classes.values):
-        return _mentioned(said, spelled)
-    rest = [word for word in said if word not in _FILLERS]
+        return _mentioned(in_name, spelled)
+    rest = [word for word in in_name if word not in _STOP_WORDS]
     # As in P(Churn=No) and target_0_probability, but not in fold_0_pred.
-    scored = {"p", "prediction", *_PROBABILITY} & set(said)
-    if len(rest) > 1 and scored and rest[-2] not in _NUMBERED and rest not in spelled:
+    scored = {"p", "prediction", *_PROBABILITY} & set(in_name)
+    if len(rest) > 1 and scored and rest[-2] not in _RUN_WORDS and rest not in spelled:
         rest = rest[-1:]
     if rest in spelled:
         return spelled.index(rest)
@@ -78,8 +79,8 @@ def class_of_lone(classes: Classes, name: object) -> int | None:
     return meanings.index(meaning) if meaning is not None and meaning in meanings else None
 
 
-def _mentioned(said: list[str], spelled: list[list[str]]) -> int | None:
-    name, phrases = f" {' '.join(said)} ", [f" {' '.join(each)} " for each in spelled]
+def _mentioned(in_name: list[str], spelled: list[list[str]]) -> int | None:
+    name, phrases = f" {' '.join(in_name)} ", [f" {' '.join(each)} " for each in spelled]
     found = [code for code in (0, 1) if phrases[code] in name]
     if len(found) == 2:  # "no fraude" holds "fraude" too.
         found = [code for code in found if phrases[code] not in phrases[1 - code]]
@@ -90,11 +91,11 @@ def _mentioned(said: list[str], spelled: list[list[str]]) -> int | None:
 
 
 def is_confidence(name: object) -> bool:
-    said = words(str(name))
-    return bool(_CONFIDENCE & set(said)) or said == ["prediction", "score"]
+    in_name = words(str(name))
+    return bool(_CONFIDENCE & set(in_name)) or in_name == ["prediction", "score"]
 
 
 def is_output(name: str) -> bool:
-    """Whether any column is named as a model's outputs are."""
+    """Whether a column is named as a model's outputs are."""
     stems = ("predict", "predic", "yhat", "logit")
     return any(word in _PROBABILITY | _CONFIDENCE or word.startswith(stems) for word in words(name))

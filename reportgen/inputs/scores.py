@@ -6,11 +6,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from reportgen.inputs.answers import Answers
 from reportgen.inputs.labels import words
+from reportgen.inputs.predictions import Predictions
 
 # Saved probabilities are rounded, and float32 ones overshoot 1.
 OVERSHOOT = 1e-3
+# Probabilities of several classes, each rounded to two decimals, can add up to this far from 1.
 SUM_TOLERANCE = 0.03
 # The exponential of a larger logit overflows.
 LARGEST_LOGIT = 700.0
@@ -34,11 +35,15 @@ class ScoreLayout:
         """Whether the positive class's score is the user's own with its sign changed."""
         return self.columns == [0] and self.classes == 2 and not self.probabilities
 
+    def complement(self, score: Any) -> Any:
+        """Of two classes, the other's score."""
+        return (1 if self.probabilities else 0) - score
+
     def by_class(self, raw: list[Any], least: float, predicted: Any = None) -> list[Any]:
-        """The user's columns in report order. A class with none scores the `least`."""
+        """The user's columns in report order. A class with no column gets `least`, the lowest score."""
         if self.link == "confidence":
-            sure = raw[0] / self.top
-            raw = [predicted * sure + (1 - predicted) * (1 - sure)]
+            confidence = raw[0] / self.top
+            raw = [predicted * confidence + (1 - predicted) * (1 - confidence)]
         elif self.link == "difference":
             raw = [raw[0] - raw[1], raw[1] - raw[0]]
         elif self.link == "softmax":
@@ -46,7 +51,7 @@ class ScoreLayout:
             total = sum(odds) if len(odds) > 1 else 1 + odds[0]
             raw = [each / total for each in odds]
         if self.classes == 2 and len(raw) == 1:
-            other = int(self.probabilities) - raw[0]
+            other = self.complement(raw[0])
             return [other, raw[0]] if self.columns == [1] else [raw[0], other]
         scored = dict(zip(self.columns, raw, strict=True))
         return [scored.get(k, 0.0 if self.probabilities else least) for k in range(self.classes)]
@@ -68,26 +73,29 @@ def _add_up_to_one(raw: np.ndarray) -> bool:
     return bool(abs(raw.sum(axis=1) - 1).max() <= SUM_TOLERANCE)
 
 
-def layout_of(raw: np.ndarray, answers: Answers, columns: list[int], classes: int) -> ScoreLayout:
-    span, meaning = np.array(answers.span or (raw.min(), raw.max())), answers.meaning
-    lone, bounded = raw.shape[1] == 1, in_unit_range(span) and meaning in (None, "probability", "logit")
-    bounded = bounded and not (meaning == "logit" and answers.vouched)
-    if bounded and (lone or _add_up_to_one(raw)):
+def layout_of(raw: np.ndarray, predictions: Predictions, columns: list[int], classes: int) -> ScoreLayout:
+    span, kind = np.array(predictions.span or (raw.min(), raw.max())), predictions.metadata.score_kind
+    single, bounded = raw.shape[1] == 1, in_unit_range(span) and kind in (None, "probability", "logit")
+    bounded = bounded and not (kind == "logit" and predictions.metadata.guaranteed)
+    if bounded and (single or _add_up_to_one(raw)):
         return ScoreLayout(columns, classes, True)
-    if meaning == "logit" or (meaning is None and not bounded and _look_like_logits(raw, span, answers)):
+    if kind == "logit" or (kind is None and not bounded and _look_like_logits(raw, span, predictions)):
         return ScoreLayout(columns, classes, True, "softmax")
-    return ScoreLayout(columns, classes, False, None if lone or bounded or classes > 2 else "difference")
+    return ScoreLayout(columns, classes, False, None if single or bounded or classes > 2 else "difference")
 
 
-def _look_like_logits(raw: np.ndarray, span: np.ndarray, answers: Answers) -> bool:
+def _look_like_logits(raw: np.ndarray, span: np.ndarray, predictions: Predictions) -> bool:
     """One column, or three and more, could as well be a decision function's, so they need a further sign."""
-    assert answers.scores is not None
-    if all({"logit", "logits"} & set(words(str(name))) for name in answers.scores):
+    assert predictions.scores is not None
+    if all({"logit", "logits"} & set(words(str(name))) for name in predictions.scores):
         return True
     if raw.shape[1] == 2:
         # Spark and ONNX write one margin as two, with opposite signs, and its link could be any.
-        return bool(span[0] < 0 and (answers.from_model or not np.allclose(raw.sum(axis=1), 0, atol=1e-6)))
-    rows = raw if answers.examples is None else answers.examples.scores
+        return bool(
+            span[0] < 0
+            and (predictions.metadata.from_model or not np.allclose(raw.sum(axis=1), 0, atol=1e-6))
+        )
+    rows = raw if predictions.examples is None else predictions.examples.scores
     return bool(
         raw.shape[1] > 2 and span[1] <= OVERSHOOT and _add_up_to_one(np.exp(rows))
     )  # Log probabilities.

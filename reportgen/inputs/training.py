@@ -1,6 +1,5 @@
 """The training set, in the test sample's terms."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +8,7 @@ import pandas as pd
 
 from reportgen.errors import InputError, listed
 from reportgen.inputs.arrays import Aligner, as_labels, as_numbers, as_table, is_sparse, take
-from reportgen.inputs.labels import Coded
+from reportgen.inputs.labels import Factorized
 from reportgen.inputs.sample import Sample
 
 
@@ -26,21 +25,22 @@ class Training:
         return len(self.truth)
 
 
-def as_pair(train: Any) -> tuple[Any, Any] | None:
+Pair = tuple[Any, Any]
+"""X_train and y_train, as the user passed them."""
+
+
+def as_pair(train: Any) -> Pair | None:
     if train is not None and (not isinstance(train, tuple | list) or len(train) != 2):
         raise InputError("train must be a pair: train=(X_train, y_train).")
     return None if train is None else (train[0], train[1])
 
 
-def read(
-    train: Any, sample: Sample, test: Any = None, columns: Sequence[str] = (), data: Any = None
-) -> Training | None:
-    """With a model, `test` is the test rows as it takes them, and `columns` those that it reads. `data` is
-    the training rows as it takes them, where that is not the features themselves: the images that they
-    describe."""
-    if (pair := as_pair(train)) is None:
+def check(train: Pair | None, sample: Sample, test: Any = None, data: Any = None) -> Training | None:
+    """With a model, `test` is the test rows as it takes them. `data` is the training rows as it takes them,
+    where that is not the features themselves but the images that they describe."""
+    if train is None:
         return None
-    given, y = pair
+    (given, y), columns = train, sample.features.model_columns
     column = as_labels("y_train", y)[0]
     aligner = Aligner("y_train", len(column))
     column = aligner.aligned("y_train", y, column)
@@ -70,7 +70,7 @@ def read(
         truth = as_numbers("y_train", column)
         usable = np.flatnonzero(np.isfinite(truth))
     else:
-        truth = sample.labels.encode(Coded.of("y_train", column))
+        truth = sample.labels.encode(Factorized.of("y_train", column))
         usable = np.flatnonzero(truth >= 0)
     if not len(usable):
         raise InputError(

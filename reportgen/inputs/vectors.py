@@ -16,7 +16,7 @@ def holds_vectors(column: pd.Series) -> bool:
     return isinstance(first, list | tuple | np.ndarray | Mapping) or hasattr(first, "toArray")
 
 
-def spread(scores: pd.DataFrame) -> pd.DataFrame:
+def expand(scores: pd.DataFrame) -> pd.DataFrame:
     """One column per class, where a lone column holds them all."""
     if scores.shape[1] != 1 or not holds_vectors(scores.iloc[:, 0]):
         return scores

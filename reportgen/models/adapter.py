@@ -10,23 +10,22 @@ import numpy as np
 import pandas as pd
 
 from reportgen.errors import InputError
-from reportgen.inputs.answers import Meaning
 from reportgen.inputs.categories import Categories, as_categorical
 from reportgen.inputs.labels import plain, words
+from reportgen.inputs.predictions import OutputMetadata
 from reportgen.models import estimators
-from reportgen.results.base import Label
 
-_INSTALL = {
+_PIP_NAMES = {
     **dict.fromkeys(("torch", "transformers"), '"reportgen[deep]"'),
     **{name: f'"reportgen[{name}]"' for name in ("mlflow", "skops")},
     **dict.fromkeys(("onnx", "onnxruntime"), '"reportgen[onnx]"'),
     **{name: name for name in ("lightgbm", "xgboost", "catboost", "statsmodels", "keras", "tensorflow")},
 }
-_ANSWER = re.compile(r"(y )?pred(ict(ion|ed)?|icci[oó]n)?( label| class)?|label|class|clase|yhat")
+_PREDICTION_NAME = re.compile(r"(y )?pred(ict(ion|ed)?|icci[oó]n)?( label| class)?|label|class|clase|yhat")
 
 
 def not_installed(module: str | None, needed_by: str) -> InputError:
-    package = _INSTALL.get(str(module))
+    package = _PIP_NAMES.get(str(module))
     advice = (
         f"pip install {package}" if package else "install the libraries and versions that it was saved with"
     )
@@ -42,23 +41,10 @@ def library(name: str, needed_by: str) -> ModuleType:
         raise not_installed(error.name, needed_by) from error
 
 
-class Adapter:
+class Adapter(OutputMetadata):
+    from_model = True
     title: str | None = None
     """What to call it, where the name of its class would say little."""
-    meaning: Meaning | None = None
-    """Of `output`. With None it may be labels, quantities or scores, and the truth has to tell."""
-    regression: bool | None = None
-    classes: list[Label] | None = None
-    """In the order of the columns of `output`."""
-    numbered = False
-    """Whether it knows its classes only as 0, 1, 2..."""
-    vouched = False
-    """Whether its library guarantees that `output` and `decide` are about the same classes."""
-    decides = False
-    """Whether `decide` gives the predicted classes, beside the scores in `output`."""
-    unusable_scores: str | None = None
-    thresholds: Sequence[float] = ()
-
     columns: list[str] | None = None
     """Those that it was fitted on, where it kept their names."""
     reads_raw_text = False
@@ -70,7 +56,6 @@ class Adapter:
 
     def __init__(self, model: Any) -> None:
         self.model = model
-        self.synonyms: dict[Label, Label] = {}
 
     @property
     def width(self) -> int | None:
@@ -81,10 +66,11 @@ class Adapter:
         return False
 
     def output(self, rows: Any) -> Any:
+        """The scores where the model has any, and else its predictions."""
         raise NotImplementedError
 
-    def decide(self, rows: Any, output: np.ndarray | None) -> Any:
-        """`output` is that of the same rows, where it is at hand."""
+    def predict_labels(self, rows: Any, output: np.ndarray | None) -> Any:
+        """Only where `predicts_labels`. `output` is that of the same rows, where it is at hand."""
         raise NotImplementedError
 
     def categories(self, first_rows: pd.DataFrame) -> dict[str, Categories]:
@@ -96,10 +82,10 @@ class Adapter:
         return self.model
 
 
-class Plain(Adapter):
+class GenericAdapter(Adapter):
     """A function, or an object with methods named as scikit-learn names them."""
 
-    answer: Any = None
+    prediction_column: Any = None
     """The column with the predictions, where `predict` gives a table."""
 
     def __init__(self, model: Any) -> None:
@@ -120,8 +106,8 @@ class Plain(Adapter):
 
     def score_with(self, method: str | None) -> None:
         self.method = method or "predict"
-        self.meaning = None if method is None else "probability" if method == "predict_proba" else "margin"
-        self.decides = method is not None and (hasattr(self.model, "predict") or callable(self.model))
+        self.score_kind = None if method is None else "probability" if method == "predict_proba" else "margin"
+        self.predicts_labels = method is not None and (hasattr(self.model, "predict") or callable(self.model))
 
     @property
     def width(self) -> int | None:
@@ -132,17 +118,22 @@ class Plain(Adapter):
         if self.method != "predict" or not isinstance(returned, pd.DataFrame) or returned.shape[1] < 2:
             return returned
         # A table with the prediction in one column, and scores or bounds in the others.
-        self.answer = next((name for name in returned if _ANSWER.fullmatch(" ".join(words(str(name))))), None)
-        if self.answer is None:
+        self.prediction_column = next(
+            (name for name in returned if _PREDICTION_NAME.fullmatch(" ".join(words(str(name))))), None
+        )
+        if self.prediction_column is None:
             return returned
-        answer, scores = returned[self.answer], returned.drop(columns=self.answer).select_dtypes("floating")
-        self.decides = not scores.empty and (answer.dtype.kind != "f" or not (answer % 1).any())
-        self.regression = False if self.decides else self.regression
-        return scores if self.decides else answer
+        predicted, scores = (
+            returned[self.prediction_column],
+            returned.drop(columns=self.prediction_column).select_dtypes("floating"),
+        )
+        self.predicts_labels = not scores.empty and (predicted.dtype.kind != "f" or not (predicted % 1).any())
+        self.regression = False if self.predicts_labels else self.regression
+        return scores if self.predicts_labels else predicted
 
-    def decide(self, rows: Any, output: np.ndarray | None) -> Any:
+    def predict_labels(self, rows: Any, output: np.ndarray | None) -> Any:
         returned = self.call("predict", rows)
-        return returned if self.answer is None else returned[self.answer]
+        return returned if self.prediction_column is None else returned[self.prediction_column]
 
     def call(self, method: str, rows: Any) -> Any:
         return getattr(self.model, method, self.model)(rows)

@@ -8,16 +8,18 @@ import numpy as np
 import pandas as pd
 
 from reportgen.errors import InputError
-from reportgen.inputs.answers import Meaning
 from reportgen.inputs.categories import MISSING_WORDS, Categories
 from reportgen.inputs.labels import key, plain
+from reportgen.inputs.predictions import ScoreKind
 from reportgen.models import estimators
 from reportgen.models.adapter import Adapter, library
 from reportgen.models.scikit import Estimator
 
+# CatBoost's losses, by what a model that was fitted with one gives.
 _CLASSIFYING = ("Logloss", "CrossEntropy", "MultiClass", "MultiClassOneVsAll", "Focal")
 _RANKING = ("Pair", "Yeti", "Query", "Stochastic", "Lambda", "Group", "Cox")
 _LOG_LINK = ("Poisson", "Tweedie")
+# A category that no training set holds.
 _UNSEEN = "\0unseen"
 
 
@@ -28,7 +30,7 @@ def load(path: Path) -> Any:
 
 
 def adapt(model: Any) -> Adapter:
-    return CatBoost(model) if estimators.answering(model) is model else Estimator(model)
+    return CatBoost(model) if estimators.final_estimator(model) is model else Estimator(model)
 
 
 def _loss(model: Any) -> str:
@@ -40,46 +42,55 @@ def _loss(model: Any) -> str:
 
 
 class CatBoost(Adapter):
-    vouched = takes_pandas = True
+    guaranteed = takes_pandas = True
 
     def __init__(self, model: Any) -> None:
         super().__init__(model)
         loss = _loss(model)
         self.names, self.columns = list(model.feature_names_), estimators.column_names(model)
         self.text_columns = [self.names[place] for place in model.get_text_feature_indices()]
-        self.scale, self.first_only = "RawFormulaVal", loss == "RMSEWithUncertainty"
+        self.prediction_type, self.gives_mean_and_variance = "RawFormulaVal", loss == "RMSEWithUncertainty"
         classes = [plain(label) for label in model.classes_]
-        meaning: Meaning | None = None
+        score_kind: ScoreKind | None = None
         if loss in _CLASSIFYING or estimators.is_a(model, "CatBoostClassifier"):
-            meaning, self.scale = "probability", "Probability"
-            self.classes, self.numbered, self.decides = classes or None, not classes, bool(classes)
+            score_kind, self.prediction_type = "probability", "Probability"
+            self.classes, self.classes_are_codes, self.predicts_labels = (
+                classes or None,
+                not classes,
+                bool(classes),
+            )
             self.regression = False if classes else None
             given = dict(model.get_metadata()).get("binclass_probability_threshold")
             self.thresholds = [float(given)] if given else []
         elif loss.startswith(_RANKING):
-            meaning = "rank"
+            score_kind = "rank"
         elif loss.startswith("Python") and not estimators.is_regressor(model):
-            meaning = "margin"
+            score_kind = "margin"
         elif loss != "RMSE" or estimators.is_regressor(model):
-            self.regression, self.scale = True, "Exponent" if loss in _LOG_LINK else self.scale
-        self.meaning, self.numbered = meaning, self.classes is None
+            self.regression, self.prediction_type = (
+                True,
+                "Exponent" if loss in _LOG_LINK else self.prediction_type,
+            )
+        self.score_kind, self.classes_are_codes = score_kind, self.classes is None
 
     @property
     def width(self) -> int:
         return len(self.names)
 
-    def _predict(self, rows: Any, scale: str) -> np.ndarray:
+    def _predict(self, rows: Any, prediction_type: str) -> np.ndarray:
         from catboost import CatBoost
 
-        return np.asarray(CatBoost.predict(self.model, rows, prediction_type=scale))
+        return np.asarray(CatBoost.predict(self.model, rows, prediction_type=prediction_type))
 
     def output(self, rows: Any) -> np.ndarray:
-        output = self._predict(rows, self.scale)
-        if self.first_only or (self.meaning == "probability" and self.numbered and output.shape[1] == 2):
-            return output[:, 0 if self.first_only else 1]
+        output = self._predict(rows, self.prediction_type)
+        if self.gives_mean_and_variance or (
+            self.score_kind == "probability" and self.classes_are_codes and output.shape[1] == 2
+        ):
+            return output[:, 0] if self.gives_mean_and_variance else output[:, 1]
         return output
 
-    def decide(self, rows: Any, output: np.ndarray | None) -> np.ndarray:
+    def predict_labels(self, rows: Any, output: np.ndarray | None) -> np.ndarray:
         output = self.output(rows) if output is None else output
         best = output[:, 1] > self.thresholds[0] if self.thresholds else output.argmax(axis=1)
         return np.asarray(self.model.classes_)[best.astype(int)]
@@ -89,16 +100,18 @@ class CatBoost(Adapter):
         if len(names) != self.width:
             return {}
         hashed = {
-            names[place]: _Hashed([], model=self.model, place=place)
+            names[place]: _HashedCategories([], model=self.model, place=place)
             for place in self.model.get_cat_feature_indices()
         }
-        return hashed | {names[place]: _Hashed([]) for place in self.model.get_text_feature_indices()}
+        return hashed | {
+            names[place]: _HashedCategories([]) for place in self.model.get_text_feature_indices()
+        }
 
 
 @dataclass
-class _Hashed(Categories):
-    """CatBoost keeps only hashes. A spelling was seen in training if it reaches other leaves than nonsense
-    does, and a cell stays as it is written unless only another spelling was."""
+class _HashedCategories(Categories):
+    """CatBoost keeps only hashes. A spelling was seen in training if it reaches other leaves than an unseen
+    one does, and a cell stays as it is written unless only another spelling was."""
 
     model: Any = None
     place: int = 0
@@ -110,13 +123,13 @@ class _Hashed(Categories):
         texts = self.spell(cells)
         if self.model is None:
             return texts
-        # A known value can share its leaves with nonsense, so two codes such as 007 and 7 are never joined.
+        # A known value can share its leaves with an unseen one, so codes like 007 and 7 stay apart.
         codes = {text for text in texts if len(text) == 1 or not isinstance(key(text), str)}
-        options = [
+        candidates = [
             [each for each in _spellings(text) if each not in codes or each == text.strip()] for text in texts
         ]
-        seen = self._seen(list({spelling for each in options for spelling in each}))
-        return [next((spelling for spelling in each if spelling in seen), each[0]) for each in options]
+        seen = self._seen(list({spelling for each in candidates for spelling in each}))
+        return [next((spelling for spelling in each if spelling in seen), each[0]) for each in candidates]
 
     def _seen(self, spellings: list[str]) -> set[str]:
         from catboost import Pool

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+# The attributes in which a search or a wrapper keeps its one fitted model.
 _WRAPPED = ("best_estimator_", "regressor_", "estimator_")
+# An ensemble also has `estimator_`, but only as the template of its members.
 _ENSEMBLES = ("estimators_", "estimators_samples_")
 
 
@@ -34,7 +36,7 @@ def core(model: Any) -> Any:
     return list(layers(model))[-1]
 
 
-def answering(model: Any) -> Any:
+def final_estimator(model: Any) -> Any:
     """The estimator whose outputs are the model's own: behind pipelines and searches, which pass them on."""
     return next(
         (

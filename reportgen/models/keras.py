@@ -9,6 +9,7 @@ import pandas as pd
 from reportgen.errors import InputError
 from reportgen.models.adapter import Adapter, library
 
+# Keras's default of 32 spends most of its time between batches.
 BATCH_ROWS = 4096
 
 
@@ -22,7 +23,7 @@ def load(path: Path) -> Any:
 
 
 class Network(Adapter):
-    numbered = True
+    classes_are_codes = True
 
     def __init__(self, model: Any) -> None:
         super().__init__(model)
@@ -30,12 +31,12 @@ class Network(Adapter):
         while getattr(last, "layers", None):
             last = last.layers[-1]
         activation = getattr(getattr(last, "activation", None), "__name__", type(last).__name__.lower())
-        self.meaning = "probability" if activation in ("softmax", "sigmoid") else "logit"
+        self.score_kind = "probability" if activation in ("softmax", "sigmoid") else "logit"
         loss = getattr(model, "loss", None)
         name = str(getattr(loss, "name", getattr(loss, "__name__", loss))).lower()
-        if self.meaning == "logit" and name.startswith(("mse", "mae", "mean_", "huber", "log_cosh")):
-            self.meaning, self.vouched = None, True
-        self.vouched = self.vouched or bool(getattr(loss, "from_logits", False))
+        if self.score_kind == "logit" and name.startswith(("mse", "mae", "mean_", "huber", "log_cosh")):
+            self.score_kind, self.guaranteed = None, True
+        self.guaranteed = self.guaranteed or bool(getattr(loss, "from_logits", False))
         inputs = getattr(model, "inputs", None) or []
         self.shape = (
             tuple(inputs[0].shape[1:]) if len(inputs) == 1 and None not in inputs[0].shape[1:] else None

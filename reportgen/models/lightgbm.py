@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.inputs.answers import Meaning
 from reportgen.inputs.categories import Categories
 from reportgen.inputs.labels import key, plain
+from reportgen.inputs.predictions import ScoreKind
 from reportgen.models import estimators
 from reportgen.models.adapter import Adapter, library, with_dtypes
 from reportgen.models.scikit import Estimator
 
 # `predict` applies the objective's link itself. Any other objective gives a quantity.
-_MEANINGS: dict[str, Meaning] = {
+_SCORE_KINDS: dict[str, ScoreKind] = {
     **dict.fromkeys(("binary", "multiclass", "multiclassova", "cross_entropy"), "probability"),
     **dict.fromkeys(("lambdarank", "rank_xendcg"), "rank"),
     "custom": "margin",
@@ -28,7 +28,7 @@ def load(path: Path) -> Any:
 
 
 def adapt(model: Any) -> Adapter:
-    final = estimators.answering(model)
+    final = estimators.final_estimator(model)
     if not hasattr(final, "booster_"):
         return Booster(model, model) if hasattr(model, "model_to_string") else Estimator(model)
     return Booster(model, final.booster_) if final is model else Wrapped(model)
@@ -48,28 +48,28 @@ class Wrapped(Estimator):
 
     def __init__(self, model: Any) -> None:
         super().__init__(model)
-        self.vouched = True
-        meaning = _MEANINGS.get(_objective(_header(estimators.answering(model).booster_)))
-        if meaning in ("margin", "rank") and not self.regression:
+        self.guaranteed = True
+        score_kind = _SCORE_KINDS.get(_objective(_header(estimators.final_estimator(model).booster_)))
+        if score_kind in ("margin", "rank") and not self.regression:
             # With an objective of the user's own, even a classifier's `predict` gives margins.
             self.score_with(None)
-            self.meaning = meaning
+            self.score_kind = score_kind
 
 
 class Booster(Adapter):
-    numbered = vouched = takes_pandas = True
+    classes_are_codes = guaranteed = takes_pandas = True
 
     def __init__(self, model: Any, booster: Any) -> None:
         super().__init__(model)
         self.booster, self.header = booster, _header(booster)
-        self.meaning = _MEANINGS.get(objective := _objective(self.header))
+        self.score_kind = _SCORE_KINDS.get(objective := _objective(self.header))
         self.columns = estimators.column_names(booster)
         self.title = "LightGBM" if model is booster else None
         self._known: dict[str, Categories] | None = None
         if estimators.is_a(model, "LGBMClassifier"):
             self.regression, self.classes = False, [plain(label) for label in model.classes_]
-            self.decides = self.meaning == "probability"
-        elif estimators.is_regressor(model) or (self.meaning is None and objective != "regression"):
+            self.predicts_labels = self.score_kind == "probability"
+        elif estimators.is_regressor(model) or (self.score_kind is None and objective != "regression"):
             self.regression = True
 
     @property
@@ -78,14 +78,13 @@ class Booster(Adapter):
 
     def output(self, rows: Any) -> np.ndarray:
         if isinstance(rows, pd.DataFrame):
-            typed = sum(dtype == "category" for dtype in rows.dtypes) == len(
-                self.booster.pandas_categorical or ()
-            )
+            categoricals = [dtype for dtype in rows.dtypes if dtype == "category"]
+            typed = len(categoricals) == len(self.booster.pandas_categorical or ())
             self._known = self._known or ({} if typed else self.categories(rows.head(1000)))
             rows = with_dtypes(rows, self._known)
         return self.booster.predict(rows)
 
-    def decide(self, rows: Any, output: np.ndarray | None) -> np.ndarray:
+    def predict_labels(self, rows: Any, output: np.ndarray | None) -> np.ndarray:
         output = self.output(rows) if output is None else output
         return self.model.classes_[output.argmax(axis=1) if output.ndim == 2 else (output > 0.5).astype(int)]
 
@@ -102,17 +101,17 @@ class Booster(Adapter):
             if not lists or name not in first_rows:
                 continue
             seen = {key(plain(cell)) for cell in first_rows[name].dropna().unique().tolist()} - {None}
-            declared = (place in unordered) + (first_rows[name].dtype == "category")
+            declared = np.count_nonzero([place in unordered, first_rows[name].dtype == "category"])
             for k in reversed(range(len(lists))):
-                if (merit := best[k][0] + declared + _fit(seen, lists[k], span)) > best[k + 1][0]:
+                if (total := best[k][0] + declared + _similarity(seen, lists[k], span)) > best[k + 1][0]:
                     best[k + 1] = (
-                        merit,
+                        total,
                         best[k][1] | {name: Categories(lists[k], True, ordered=place not in unordered)},
                     )
         return best[-1][1]
 
 
-def _fit(seen: set[Any], levels: list[Any], span: str) -> float:
+def _similarity(seen: set[Any], levels: list[Any], span: str) -> float:
     """How much a column looks like the Categorical of these levels. `span` is what training saw of it, which
     for a Categorical is codes from 0."""
     if span.startswith("["):
@@ -120,4 +119,5 @@ def _fit(seen: set[Any], levels: list[Any], span: str) -> float:
         if low < 0 or high >= len(levels) or low % 1 or high % 1:
             return -np.inf
     known = {key(plain(level)) for level in levels}
-    return 2 * len(seen & known) / max(len(seen | known), 1) + (span == f"[0:{len(levels) - 1}]") / 2
+    jaccard = len(seen & known) / max(len(seen | known), 1)
+    return 2 * jaccard + (0.5 if span == f"[0:{len(levels) - 1}]" else 0)

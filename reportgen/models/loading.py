@@ -1,6 +1,7 @@
 """Loads a saved model, by what its file holds."""
 
 import re
+import threading
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,7 +20,7 @@ _BY_SUFFIX = {
     ".onnx": "onnx",
     ".keras": "keras",
     ".h5": "keras",
-    **dict.fromkeys((".pt", ".pth", ".pt2"), "deep.route"),
+    **dict.fromkeys((".pt", ".pth", ".pt2"), "pytorch"),
 }
 # The boosters' files go by any name, and both XGBoost and CatBoost write JSON.
 _BY_OPENING = {
@@ -31,6 +32,9 @@ _KINDS = (
     "a joblib, pickle or skops file; one that LightGBM, XGBoost or CatBoost wrote with save_model; an "
     "ONNX, Keras or TorchScript file; or an MLflow or Hugging Face folder"
 )
+# scikit-learn reports a model from another release only by a warning. Recording warnings swaps the process's
+# filters, so two threads that did it at once could leave the wrong ones in place.
+_RECORDING = threading.RLock()
 
 
 def load(path: Path, trust: Sequence[str] | None = None) -> Any:
@@ -43,7 +47,7 @@ def load(path: Path, trust: Sequence[str] | None = None) -> Any:
         return registry.module("deep.pipelines").load(name)
     if not path.exists():
         raise InputError(f"Cannot read the model {path}: there is no such file.")
-    with warnings.catch_warnings(record=True) as raised:
+    with _RECORDING, warnings.catch_warnings(record=True) as raised:
         warnings.simplefilter("always")
         try:
             model = _read(path, trust)
@@ -56,6 +60,8 @@ def load(path: Path, trust: Sequence[str] | None = None) -> Any:
             raise InputError(f"Cannot load the model {path}. {describe(error)}. {advice}.") from error
     if mismatch := _other_version(raised):
         raise InputError(f"The model {path} may predict wrongly here. {mismatch}.")
+    for warning in raised:
+        warnings.warn_explicit(warning.message, warning.category, warning.filename, warning.lineno)
     return model
 
 

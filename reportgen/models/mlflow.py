@@ -10,7 +10,7 @@ import pandas as pd
 
 from reportgen.inputs.categories import Categories
 from reportgen.models import registry
-from reportgen.models.adapter import Adapter, Plain, library
+from reportgen.models.adapter import Adapter, GenericAdapter, library
 
 
 def load(path: Path) -> Any:
@@ -31,7 +31,7 @@ def adapt(model: Any) -> Adapter:
     return adapter
 
 
-class PythonModel(Plain):
+class PythonModel(GenericAdapter):
     """The user's own code behind a signature, which MLflow enforces down to the size of a number."""
 
     def __init__(self, model: Any) -> None:

@@ -41,16 +41,16 @@ class Session(Adapter):
             1
         ]
         if self.outlier_detector:
-            self.meaning, self.regression = "anomaly", False
+            self.score_kind, self.regression = "anomaly", False
         elif self.label and self.scores:
-            self.meaning, self.regression, self.decides = "probability", False, True
+            self.score_kind, self.regression, self.predicts_labels = "probability", False, True
         elif self.scores and self.scores.startswith("variable"):  # What converters call a regressor's output.
             self.regression = True
         elif self.scores:
-            self.meaning, self.numbered = "logit", True
-        lone = self.inputs[0]
+            self.score_kind, self.classes_are_codes = "logit", True
+        first = self.inputs[0]
         self.reads_raw_text = (
-            len(self.inputs) == 1 and lone.type == "tensor(string)" and _size(lone) in (1, None)
+            len(self.inputs) == 1 and first.type == "tensor(string)" and _size(first) in (1, None)
         )
         if len(self.inputs) > 1:
             self.columns = [each.name for each in self.inputs]
@@ -87,7 +87,7 @@ class Session(Adapter):
             return table if table.min(axis=None) >= 0 else table.to_numpy()
         return -np.nextafter(np.asarray(output, dtype=float), np.inf) if self.outlier_detector else output
 
-    def decide(self, rows: Any, output: np.ndarray | None) -> Any:
+    def predict_labels(self, rows: Any, output: np.ndarray | None) -> Any:
         return self._run(self.label, rows)
 
     def categories(self, first_rows: pd.DataFrame) -> dict[str, Categories]:

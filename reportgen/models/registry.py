@@ -5,7 +5,7 @@ from typing import Any
 
 from reportgen.errors import InputError, describe
 from reportgen.models import estimators
-from reportgen.models.adapter import Adapter, Plain
+from reportgen.models.adapter import Adapter, GenericAdapter
 
 _BOOSTERS = ("lightgbm", "xgboost", "catboost")
 # The module of `reportgen.models` for each library. Each has `adapt(model)`, and `load(path)` if it has
@@ -14,8 +14,8 @@ _MODULES = {
     **{name: name for name in (*_BOOSTERS, "statsmodels", "keras", "onnx")},
     "tf_keras": "keras",
     "onnxruntime": "onnx",
-    "transformers": "deep.route",
-    "torch": "deep.route",
+    "transformers": "pytorch",
+    "torch": "pytorch",
     "sklearn": "scikit",
 }
 
@@ -43,9 +43,9 @@ def _adapter_of(model: Any) -> Adapter:
     if estimators.is_a(model, "PyFuncModel"):
         return module("mlflow").adapt(model)
     # A pipeline that ends in a booster gives that booster's outputs.
-    final = estimators.answering(model)
+    final = estimators.final_estimator(model)
     libraries = estimators.libraries(final if is_booster(final) else model)
     found = next((_MODULES[name] for name in libraries if name in _MODULES), None)
     if found is None and estimators.inner(model) is not None:
         found = "scikit"
-    return module(found).adapt(model) if found else Plain(model)
+    return module(found).adapt(model) if found else GenericAdapter(model)

@@ -9,10 +9,11 @@ import pandas as pd
 from reportgen.errors import InputError
 from reportgen.inputs.categories import Categories
 from reportgen.models import estimators, registry
-from reportgen.models.adapter import Plain
+from reportgen.models.adapter import GenericAdapter
 
-# By these very classes, `predict` is the largest of `predict_proba`, which spares a second pass.
-_PREDICT_THE_LIKELIEST = (
+# In these classes, though not always in their subclasses, `predict` is the argmax of `predict_proba`,
+# which spares a second pass.
+_PREDICT_IS_ARGMAX = (
     "RandomForestClassifier",
     "ExtraTreesClassifier",
     "DecisionTreeClassifier",
@@ -25,18 +26,18 @@ _PREDICT_THE_LIKELIEST = (
 
 
 def adapt(model: Any) -> "Estimator":
-    return (OutlierDetector if estimators.is_a(estimators.answering(model), "OutlierMixin") else Estimator)(
-        model
-    )
+    return (
+        OutlierDetector if estimators.is_a(estimators.final_estimator(model), "OutlierMixin") else Estimator
+    )(model)
 
 
-class Estimator(Plain):
+class Estimator(GenericAdapter):
     def __init__(self, model: Any) -> None:
         super().__init__(model)
         *outer, last = (type(layer) for layer in estimators.layers(model))
-        self.vouched = last.__module__.startswith("sklearn.")
+        self.guaranteed = last.__module__.startswith("sklearn.")
         passed_on = all(kind.__name__ in ("Pipeline", "GridSearchCV", "RandomizedSearchCV") for kind in outer)
-        self.likeliest = self.vouched and passed_on and last.__name__ in _PREDICT_THE_LIKELIEST
+        self.predicts_argmax = self.guaranteed and passed_on and last.__name__ in _PREDICT_IS_ARGMAX
         self.takes_array = (
             type(model).__module__.startswith("sklearn.")
             and hasattr(model, "n_features_in_")
@@ -51,10 +52,10 @@ class Estimator(Plain):
             self.score_with(None)
             self.unusable_scores = "pairwise"
 
-    def decide(self, rows: Any, output: np.ndarray | None) -> Any:
-        if self.likeliest and output is not None and output.ndim == 2:
+    def predict_labels(self, rows: Any, output: np.ndarray | None) -> Any:
+        if self.predicts_argmax and output is not None and output.ndim == 2:
             return self.model.classes_[output.argmax(axis=1)]
-        return super().decide(rows, output)
+        return super().predict_labels(rows, output)
 
     def categories(self, first_rows: pd.DataFrame) -> dict[str, Categories]:
         found: dict[str, Categories] = {}
@@ -71,7 +72,7 @@ class OutlierDetector(Estimator):
         if not hasattr(model, "decision_function"):
             raise InputError("This outlier detector cannot score new rows. Fit it with novelty=True.")
         super().__init__(model)
-        self.meaning, self.regression, self.decides = "anomaly", False, False
+        self.score_kind, self.regression, self.predicts_labels = "anomaly", False, False
 
     def output(self, rows: Any) -> np.ndarray:
         # The next number up keeps a row at exactly 0 on the normal side, as `predict` does.
@@ -80,7 +81,7 @@ class OutlierDetector(Estimator):
 
 def _scores_pairs(model: Any) -> bool:
     """Whether its decision function has a column for each pair of classes, which for three is also three."""
-    final = estimators.answering(model)
+    final = estimators.final_estimator(model)
     source = getattr(final, "final_estimator_", None)
     if source is None and not estimators.is_a(final, "OneVsRestClassifier", "OneVsOneClassifier"):
         source = estimators.inner(final) or getattr(final, "estimator_", None)

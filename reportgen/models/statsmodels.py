@@ -12,11 +12,12 @@ from reportgen.inputs.labels import plain
 from reportgen.models import estimators
 from reportgen.models.adapter import Adapter
 
+# What statsmodels and its users call a column of ones.
 _CONSTANTS = ("const", "Intercept", "intercept")
 
 
 class Results(Adapter):
-    vouched = takes_pandas = True
+    guaranteed = takes_pandas = True
 
     def __init__(self, results: Any) -> None:
         super().__init__(results)
@@ -30,8 +31,7 @@ class Results(Adapter):
         if any(np.any(getattr(fitted, name, None)) for name in ("exposure", "offset")):
             raise InputError(
                 "The model was fitted with an exposure or an offset, which each test row needs too. Pass a "
-                "function "
-                "that gives it, such as lambda X: results.predict(X[columns], exposure=X['years'])."
+                "function that gives it, such as lambda X: results.predict(X[columns], exposure=X['years'])."
             )
         self.formula, self.frame = getattr(fitted, "formula", None), getattr(fitted.data, "frame", None)
         self.title = f"statsmodels {type(fitted).__name__}"
@@ -69,11 +69,11 @@ class Results(Adapter):
             # A formula makes two columns of a target of words, and the model predicts the first.
             self.classes = [_level(name) for name in fitted.endog_names][::-1]
         elif binomial or estimators.is_a(fitted, "BinaryModel"):
-            self.numbered = True
+            self.classes_are_codes = True
         else:
             self.regression = True
             return
-        self.meaning, self.regression = "probability", False if self.classes else None
+        self.score_kind, self.regression = "probability", False if self.classes else None
 
     @property
     def width(self) -> None:

@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 
 from reportgen.errors import InputError
-from reportgen.inputs.answers import Meaning
 from reportgen.inputs.categories import Categories
+from reportgen.inputs.predictions import ScoreKind
 from reportgen.models import estimators
 from reportgen.models.adapter import Adapter, library, with_dtypes
 from reportgen.models.scikit import Estimator
 
 # Any other objective gives a quantity.
-_MEANINGS: dict[str, Meaning] = {
+_SCORE_KINDS: dict[str, ScoreKind] = {
     **dict.fromkeys(("binary:logistic", "reg:logistic", "multi:softprob"), "probability"),
     **dict.fromkeys(("binary:logitraw", "multi:softmax"), "logit"),
     **dict.fromkeys(("rank:pairwise", "rank:ndcg", "rank:map", "survival:cox"), "rank"),
@@ -30,7 +30,7 @@ def load(path: Path) -> Any:
 
 
 def adapt(model: Any) -> Adapter:
-    return Wrapper(model) if hasattr(estimators.answering(model), "get_booster") else Booster(model)
+    return Wrapper(model) if hasattr(estimators.final_estimator(model), "get_booster") else Booster(model)
 
 
 def _learner(booster: Any) -> dict[str, Any]:
@@ -39,24 +39,24 @@ def _learner(booster: Any) -> dict[str, Any]:
 
 class Booster(Adapter):
     title = "XGBoost"
-    numbered = vouched = takes_pandas = True
+    classes_are_codes = guaranteed = takes_pandas = True
 
     def __init__(self, model: Any) -> None:
         super().__init__(model)
         learner = _learner(model)
         objective = learner["objective"]["name"]
-        self.meaning, self.columns = _MEANINGS.get(objective), model.feature_names
+        self.score_kind, self.columns = _SCORE_KINDS.get(objective), model.feature_names
         self.linear = learner["gradient_booster"]["name"] == "gblinear"
         best = model.attr("best_iteration")
         self.rounds = (0, 0 if best is None or self.linear else int(best) + 1)
         if objective != "reg:squarederror":
-            self.regression = True if self.meaning is None else None
+            self.regression = True if self.score_kind is None else None
         elif not self.linear and self._had_own_objective(learner):
-            self.meaning = "margin"
+            self.score_kind = "margin"
 
     def _had_own_objective(self, learner: dict[str, Any]) -> bool:
-        """One is saved under the name of squared error. But that estimates where to start from, and its
-        second derivatives add up to whole rows."""
+        """A custom objective is saved under the name of squared error. Real squared error estimates its base
+        score, and its Hessians are 1, so that every cover is a whole number."""
         start = float(learner["learner_model_param"]["base_score"].strip("[]").split(",")[0])
         covers = self.model.get_score(importance_type="total_cover")
         return start in (0, 0.5) and any(np.any(np.mod(cover, 1)) for cover in covers.values())
@@ -69,11 +69,13 @@ class Booster(Adapter):
         import xgboost
 
         rows = _typed(rows, self._known)
-        raw = self.meaning in ("logit", "margin")
+        gives_margin = self.score_kind in ("logit", "margin")
         if self.linear:
-            return self.model.predict(xgboost.DMatrix(rows), output_margin=raw, validate_features=False)
+            return self.model.predict(
+                xgboost.DMatrix(rows), output_margin=gives_margin, validate_features=False
+            )
         return self.model.inplace_predict(
-            rows, self.rounds, "margin" if raw else "value", validate_features=False
+            rows, self.rounds, "margin" if gives_margin else "value", validate_features=False
         )
 
     @cached_property
@@ -85,33 +87,35 @@ class Booster(Adapter):
 
 
 class Wrapper(Estimator):
-    numbered = takes_pandas = True
+    classes_are_codes = takes_pandas = True
 
     def __init__(self, model: Any) -> None:
         super().__init__(model)
-        final = estimators.answering(model)
-        self.booster, self.vouched = final.get_booster(), True
+        final = estimators.final_estimator(model)
+        self.booster, self.guaranteed = final.get_booster(), True
         self.known = _categories(self.booster) if final is model else {}
         objective = _learner(self.booster)["objective"]["name"]
         # For this objective the wrapper takes the margin for a probability, and so cuts it at 0.5.
-        self.raw = objective == "binary:logitraw" and not self.regression
-        if self.raw:
-            self.meaning, self.decides = "logit", False
+        self.gives_margin = objective == "binary:logitraw" and not self.regression
+        if self.gives_margin:
+            self.score_kind, self.predicts_labels = "logit", False
         elif objective == "binary:hinge" and not self.regression:
             self.score_with(None)
-        elif _MEANINGS.get(objective) == "rank" and not self.regression:
-            self.meaning = "rank"
+        elif _SCORE_KINDS.get(objective) == "rank" and not self.regression:
+            self.score_kind = "rank"
 
     def output(self, rows: Any) -> np.ndarray:
         output = super().output(_typed(rows, self.known))
-        return output[:, 1] if self.raw else output
+        return output[:, 1] if self.gives_margin else output
 
-    def decide(self, rows: Any, output: np.ndarray | None) -> Any:
-        return super().decide(_typed(rows, self.known), output)
+    def predict_labels(self, rows: Any, output: np.ndarray | None) -> Any:
+        return super().predict_labels(_typed(rows, self.known), output)
 
     def categories(self, first_rows: pd.DataFrame) -> dict[str, Categories]:
         return (
-            self.known if estimators.answering(self.model) is self.model else super().categories(first_rows)
+            self.known
+            if estimators.final_estimator(self.model) is self.model
+            else super().categories(first_rows)
         )
 
 
@@ -129,7 +133,7 @@ def _categories(booster: Any) -> dict[str, Categories]:
 
 
 @dataclass
-class _Garbled(Categories):
+class _TruncatedCategories(Categories):
     """Releases before 3.4 cut accented names at the wrong bytes, and keep only the start of all of them
     joined."""
 
@@ -143,7 +147,7 @@ def _levels(known: Any) -> Categories:
     old = tuple(map(int, xgboost.__version__.split(".")[:2])) < (3, 4)
     joined = known.buffers()[-1].to_pybytes() if known is not None and "string" in str(known.type) else b""
     if old and not joined.isascii():
-        return _Garbled([], categorical=True, start=joined, count=len(known))
+        return _TruncatedCategories([], categorical=True, start=joined, count=len(known))
     return Categories([] if known is None else known.to_pylist(), categorical=True)
 
 
@@ -152,13 +156,12 @@ def _typed(rows: Any, known: dict[str, Categories]) -> Any:
         return rows
     rows = with_dtypes(rows, known)
     for name, each in known.items():
-        if isinstance(each, _Garbled) and name in rows:
+        if isinstance(each, _TruncatedCategories) and name in rows:
             levels = list(map(str, rows[name].cat.categories))
             if len(levels) != each.count or not "".join(levels).encode().startswith(each.start):
                 raise InputError(
                     f"This XGBoost cannot match accented categories by name, and those of {name!r} differ "
-                    f"from "
-                    "training's. Pass the column as a Categorical with training's categories, or fit with "
-                    "XGBoost 3.4 or later."
+                    "from training's. Pass the column as a Categorical with training's categories, or fit "
+                    "with XGBoost 3.4 or later."
                 )
     return rows

@@ -345,8 +345,8 @@ def test_a_pipeline_reads_a_large_file(tiny_bert, tmp_path, monkeypatch):
         "review,label\n" + "good film,bueno\nunbelievable film !,0\ncafe,neutro\n" * 20
     )
     expected = reportgen.evaluate(tiny_bert, tmp_path / "t.csv", "label").to_dict()
-    monkeypatch.setattr("reportgen.files.datasets.TEXT_BYTES", 0)
-    monkeypatch.setattr("reportgen.engines.route.fits_in_a_sample", lambda rows: False)
+    monkeypatch.setattr("reportgen.ingestion.tables.TEXT_BYTES", 0)
+    monkeypatch.setattr("reportgen.engines.sampling.fits_in_a_sample", lambda rows: False)
     found = reportgen.evaluate(tiny_bert, tmp_path / "t.csv", "label").to_dict()
     assert found["confusion"] == expected["confusion"] and "scale" in found["provenance"]
 

@@ -13,8 +13,8 @@ from sklearn.metrics import roc_auc_score
 from support import encoded, shown, values
 
 import reportgen
-from reportgen.engines import drawing, sources
-from reportgen.files import datasets
+from reportgen.engines import sampling, sources
+from reportgen.ingestion import tables
 
 ODD = 'a.b"; DROP `x` --'
 
@@ -22,9 +22,9 @@ ODD = 'a.b"; DROP `x` --'
 @pytest.fixture(autouse=True)
 def small_samples(monkeypatch):
     for name, rows in (("EVEN_ROWS", 3000), ("ERROR_ROWS", 1000), ("RARE_ROWS", 1000)):
-        monkeypatch.setattr(drawing, name, rows)
-    monkeypatch.setattr(datasets, "PARQUET_CELLS", 0)
-    monkeypatch.setattr(datasets, "TEXT_BYTES", 0)
+        monkeypatch.setattr(sampling, name, rows)
+    monkeypatch.setattr(tables, "PARQUET_CELLS", 0)
+    monkeypatch.setattr(tables, "TEXT_BYTES", 0)
 
 
 @pytest.fixture(scope="module")

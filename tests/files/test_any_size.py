@@ -31,14 +31,14 @@ def as_if_large():
     """With blocks so small that every file is cut up, inside cells and characters too."""
     with pytest.MonkeyPatch.context() as patch:
         for name, value in {
-            "files.datasets.TEXT_BYTES": 0,
-            "files.datasets.PARQUET_CELLS": 0,
+            "ingestion.tables.TEXT_BYTES": 0,
+            "ingestion.tables.PARQUET_CELLS": 0,
             "files.delimited.BLOCK_BYTES": 1202,
             "files.delimited.OPENING_CHARACTERS": 1000,
             "files.parquet.PART_CELLS": 500,
         }.items():
             patch.setattr(f"reportgen.{name}", value)
-        patch.setattr("reportgen.engines.route.fits_in_a_sample", lambda rows: False)
+        patch.setattr("reportgen.engines.sampling.fits_in_a_sample", lambda rows: False)
         yield
 
 
@@ -374,7 +374,7 @@ def test_awkward_tables(table, with_a_model):
     regression = frame.y.dtype.kind == "f"
     options = {"explain": False, "task": "regression" if regression else None}
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
-        patch.setattr("reportgen.files.body.HELD_ROWS", 20)
+        patch.setattr("reportgen.files.row_filter.HELD_ROWS", 20)
         save(frame, style, Path(folder))
         if with_a_model:
             model = encoded(Ridge() if regression else LogisticRegression()).fit(

@@ -12,7 +12,7 @@ from support import conclusions, shown, values
 
 from reportgen import InputError, evaluate
 from reportgen import evaluate_predictions as in_memory
-from reportgen.engines import drawing
+from reportgen.engines import sampling
 
 rng = np.random.default_rng(7)
 ROWS = 800
@@ -40,7 +40,7 @@ LEVELS = np.array(["low", "mid", "high"])
 @pytest.fixture(params=["memory", "duckdb"])
 def report_of(request, monkeypatch):
     """Of named columns, so that every case also runs on an engine."""
-    monkeypatch.setattr(drawing, "EVEN_ROWS", 300)
+    monkeypatch.setattr(sampling, "EVEN_ROWS", 300)
 
     def run(truth, predicted=None, scores=None, features=None, **options):
         scores = scores if isinstance(scores, dict) else {} if scores is None else {"score": scores}

@@ -54,8 +54,8 @@ def test_explanations_and_diagnosis_use_the_same_outputs(name):
 
 @pytest.mark.parametrize("name", zoo.EXPLAINED)
 def test_the_same_on_duckdb(name, tmp_path, monkeypatch):
-    monkeypatch.setattr("reportgen.engines.drawing.EVEN_ROWS", 100)
-    monkeypatch.setattr("reportgen.files.datasets.TEXT_BYTES", 0)
+    monkeypatch.setattr("reportgen.engines.sampling.EVEN_ROWS", 100)
+    monkeypatch.setattr("reportgen.ingestion.tables.TEXT_BYTES", 0)
     case = zoo.CASES[name]()
     case.X.assign(target=case.y).to_csv(tmp_path / "test.csv", index=False)
     report = reportgen.evaluate(case.model, tmp_path / "test.csv", "target", explain=False, **case.options)
@@ -84,6 +84,6 @@ def test_a_missing_library_and_a_broken_file(cli, monkeypatch, file, content, mo
     arguments = ["evaluate", "test.csv", "--target", "y", "--model", file]
     assert cli(*arguments)[0] == 2
     monkeypatch.setitem(sys.modules, module, None)
-    monkeypatch.delitem(sys.modules, "reportgen.models.deep.route", raising=False)
+    monkeypatch.delitem(sys.modules, "reportgen.models.pytorch", raising=False)
     status, output = cli(*arguments)
     assert status == 2 and command in output

@@ -68,7 +68,7 @@ def everything(report):
 def test_a_personal_column_under_a_meaningless_name(kind, engine, monkeypatch):
     import duckdb
 
-    monkeypatch.setattr("reportgen.engines.route.fits_in_a_sample", lambda rows: False)
+    monkeypatch.setattr("reportgen.engines.sampling.fits_in_a_sample", lambda rows: False)
     people = PEOPLE[kind]
     data = pd.DataFrame({"v7": np.array(people)[PERSON], "x": np.where(Y ^ WRONG, 1.0, -1), "y": Y})
     data["v8"] = data.v7

@@ -1,1 +1,1 @@
-"""Takes PyTorch and transformers models. Imported only when one arrives."""
+"""The adapters of PyTorch and transformers models. Imported only when one arrives."""

@@ -1,4 +1,4 @@
-"""What every PyTorch model needs: to be run without leaving a trace on it."""
+"""Runs a PyTorch module without changing it, or the caller's random state."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -11,17 +11,18 @@ from tqdm import tqdm
 from reportgen.models.adapter import Adapter
 
 T = TypeVar("T")
+# Rows of a table are small, so a large batch costs little memory and saves many calls.
 TABLE_BATCH = 8192
 
 
 class Network(Adapter):
-    numbered = True
+    classes_are_codes = True
     activation: Callable[[torch.Tensor], torch.Tensor] | None = None
     """What a pipeline applies to the module's output."""
 
     def __init__(self, module: Any) -> None:
         super().__init__(module)
-        self.meaning = "logit"
+        self.score_kind = "logit"
         weight = next((each for each in module.parameters() if each.is_floating_point()), torch.zeros(0))
         self.device, self.dtype = weight.device, weight.dtype
 
@@ -55,7 +56,7 @@ class Network(Adapter):
             raise ValueError(f"it returned shape {tuple(output.shape)} for {len(batch)} rows")
         return output.reshape(len(batch), -1)
 
-    def finished(self, outputs: list[torch.Tensor]) -> np.ndarray:
+    def activated(self, outputs: list[torch.Tensor]) -> np.ndarray:
         output = torch.cat(outputs).double()
         return (self.activation(output) if self.activation else output).numpy()
 
@@ -74,7 +75,7 @@ class Module(Network):
         table = torch.tensor(np.asarray(rows.toarray() if hasattr(rows, "toarray") else rows, dtype=float))
         with self.evaluating():
             batches = in_batches(range(len(table)), TABLE_BATCH)
-            return self.finished([self._forward(table[part[0] : part[-1] + 1]).cpu() for part in batches])
+            return self.activated([self._forward(table[part[0] : part[-1] + 1]).cpu() for part in batches])
 
     def _forward(self, batch: torch.Tensor) -> torch.Tensor:
         try:

@@ -37,11 +37,11 @@ def configure(network: Network, pipeline: Any = None) -> None:
     """From the config of a transformers model, and the settings of the pipeline around it."""
     config = network.model.config
     asked = getattr(pipeline, "_postprocess_params", {}).get("function_to_apply")
-    apart = config.problem_type == "multi_label_classification" or config.num_labels == 1
-    usual = "none" if config.problem_type == "regression" else "sigmoid" if apart else "softmax"
+    independent = config.problem_type == "multi_label_classification" or config.num_labels == 1
+    usual = "none" if config.problem_type == "regression" else "sigmoid" if independent else "softmax"
     function = str(getattr(asked, "value", asked or usual)).lower()
     if function != "none":
-        network.meaning, network.activation = (
+        network.score_kind, network.activation = (
             "probability",
             torch.sigmoid if function == "sigmoid" else _softmax,
         )
@@ -50,8 +50,10 @@ def configure(network: Network, pipeline: Any = None) -> None:
     names = [str(config.id2label[number]) for number in sorted(config.id2label)]
     if len(names) > 1 and names != [f"LABEL_{number}" for number in range(len(names))]:
         # ImageNet has two classes named "crane", so a repeat gets its number.
-        times = Counter(names)
-        classes: list[Label] = [name if times[name] == 1 else f"{name} ({k})" for k, name in enumerate(names)]
+        counts = Counter(names)
+        classes: list[Label] = [
+            name if counts[name] == 1 else f"{name} ({k})" for k, name in enumerate(names)
+        ]
         network.classes, network.regression, network.synonyms = classes, False, _synonyms(classes)
 
 

@@ -14,10 +14,12 @@ from reportgen.inputs.identifiers import PRIVATE
 from reportgen.models.deep import pipelines
 from reportgen.models.deep.network import Network, with_progress
 
+# Texts. Larger batches are no faster on a CPU, and attention takes memory for each text.
 BATCH = 32
-UNSTATED_LIMIT = 512
+# Tokens, for a model whose config states no limit: that of BERT and most of its kin.
+DEFAULT_MAX_TOKENS = 512
 # Tokens, for a model with no limit of its own. Attention over more would not fit in memory.
-LONGEST = 8192
+MAX_TOKENS = 8192
 
 
 class TextClassifier(Network):
@@ -28,9 +30,12 @@ class TextClassifier(Network):
         pipelines.configure(self, pipeline)
         config, self.tokenizer = pipeline.model.config, pipeline.tokenizer
         asked = {name: value for name, value in pipeline._preprocess_params.items() if value is not None}
-        positions = getattr(config, "max_position_embeddings", None) or UNSTATED_LIMIT
+        positions = getattr(config, "max_position_embeddings", None) or DEFAULT_MAX_TOKENS
         # RoBERTa keeps two of its positions for itself, and XLNet has no limit, which it writes as -1.
-        positions = positions - 2 * (positions % 8 == 2) if positions > 0 else LONGEST
+        if positions <= 0:
+            positions = MAX_TOKENS
+        elif positions % 8 == 2:
+            positions -= 2
         self.limit = min(self.tokenizer.model_max_length, positions)
         length, padding = asked.pop("max_length", self.limit), asked.pop("padding", False)
         # As a tokenizer reads them: a length cuts texts, unless it is there for the padding.
@@ -59,26 +64,25 @@ class TextClassifier(Network):
         with self.evaluating():
             logits = [self._logits(encoded, batch) for batch in with_progress(batches)]
         done = {distinct[place]: number for number, place in enumerate(chain(*batches))}
-        output = self.finished(logits)[[done[text] for text in rows]]
+        output = self.activated(logits)[[done[text] for text in rows]]
         # A lone output scores the label that the config names, if it names any.
         name = str(self.model.config.id2label[0])
         return pd.DataFrame(output, columns=[name]) if output.shape[1] == 1 and name != "LABEL_0" else output
 
     def _logits(self, encoded: Any, batch: Sequence[int]) -> torch.Tensor:
         inputs = {name: [values[place] for place in batch] for name, values in encoded.items()}
-        if not inputs["input_ids"][
-            0
-        ]:  # With every word removed, a tokenizer that adds no marks leaves nothing.
+        # With every word removed, a tokenizer that adds no special tokens leaves nothing.
+        if not inputs["input_ids"][0]:
             inputs = dict(self.tokenizer([self.tokenizer.eos_token or " "] * len(batch)))
         return self.model(
             **{name: torch.tensor(ids, device=self.device) for name, ids in inputs.items()}
         ).logits.cpu()
 
     def truncated(self, texts: list[str]) -> int:
-        # No token is shorter than a byte.
+        # No token is shorter than a byte, and a tokenizer adds at most a few of its own.
         long = [text for text in texts if len(text.encode()) > self.limit - 8]
         tokens = self.tokenizer(long, truncation=True, max_length=self.limit + 1)["input_ids"] if long else []
-        return sum(len(ids) > self.limit for ids in tokens)
+        return len([ids for ids in tokens if len(ids) > self.limit])
 
     def attention(self, text: str) -> list[tuple[str, float]]:
         """Abnar and Zuidema's rollout, from the token that the classifier reads, summed over each word's
@@ -86,7 +90,7 @@ class TextClassifier(Network):
         if not self.tokenizer.is_fast or not text.strip():
             return []
         encoded = self.tokenizer([text], return_tensors="pt", return_offsets_mapping=True, **self.settings)
-        spans, owners = encoded.pop("offset_mapping")[0].tolist(), encoded.word_ids()
+        spans, word_ids = encoded.pop("offset_mapping")[0].tolist(), encoded.word_ids()
         with self.evaluating(), self._showing_attention():
             layers = getattr(
                 self.model(**encoded.to(self.device), output_attentions=True), "attentions", None
@@ -100,9 +104,11 @@ class TextClassifier(Network):
         secrets = [match.span() for match in PRIVATE.finditer(text)]
 
         words: dict[Any, tuple[int, int, float]] = {}
-        for (start, end), owner, weight in zip(spans, owners, rolled[-1 if reads_last else 0], strict=True):
-            if owner is not None:
-                word = next((secret for secret in secrets if start < secret[1] and secret[0] < end), owner)
+        for (start, end), word_id, weight in zip(
+            spans, word_ids, rolled[-1 if reads_last else 0], strict=True
+        ):
+            if word_id is not None:
+                word = next((secret for secret in secrets if start < secret[1] and secret[0] < end), word_id)
                 first, _, total = words.get(word, (start, end, 0.0))
                 words[word] = first, end, total + weight
         whole = sum(weight for _, _, weight in words.values())

@@ -12,24 +12,28 @@ from PIL import Image
 from torch.nn import functional
 
 from reportgen.errors import InputError, describe, unknown
-from reportgen.models.connected import ModelError
 from reportgen.models.deep import pipelines
 from reportgen.models.deep.images import Images
 from reportgen.models.deep.network import Network, in_batches
+from reportgen.models.model import ModelError
 
+# A batch is about eight colour images of 224 by 224 pixels, or more of smaller ones, which bounds the memory
+# that the activations take.
 BATCH_VALUES = 1_300_000
 LARGEST_BATCH = 256
 PROPERTIES = ("brightness", "contrast", "sharpness")
-SKETCH_SIDE = 12
+# Enough pixels to recognise a training image among the test ones, and few enough to keep for every image.
+THUMBNAIL_SIDE = 12
+# A Grad-CAM map is stored in the JSON, and a finer one would not show on the page.
 LARGEST_GRID = 64
 
 
 @dataclass(frozen=True)
-class Survey:
+class ImageSummary:
     """All that is kept from one pass over the images."""
 
     features: pd.DataFrame
-    """Their properties, and a tiny grey sketch of each."""
+    """Their properties, and a tiny grey thumbnail of each."""
     labels: list[Any]
     outputs: np.ndarray | None
 
@@ -48,7 +52,7 @@ class ImageClassifier(Network):
     def reads_images(self, X: Any) -> bool:
         return True
 
-    def read_layer(self, layer: Any) -> None:
+    def select_layer(self, layer: Any) -> None:
         self.layer = dict(self.model.named_modules()).get(layer) if isinstance(layer, str) else layer
         if layer is not None and self.layer not in self.names:
             raise unknown(
@@ -75,28 +79,32 @@ class ImageClassifier(Network):
             f"The model failed on images of shape {tuple(batch.shape[1:])}. {describe(failures[0])}.{advice}"
         ) from failures[0]
 
-    def survey(self, images: Images, *, predict: bool, sketch: bool) -> Survey:
+    def summarise(self, images: Images, *, predict: bool, thumbnails: bool) -> ImageSummary:
         size = int(np.clip(BATCH_VALUES // images.batch([0])[0].numel(), 1, LARGEST_BATCH))
-        outputs, described, labels, ends = [], [], [], []
+        outputs, described, labels, extremes = [], [], [], []
         with self.evaluating():
             for rows in in_batches(range(len(images.rows)), size):
-                batch, carried = images.batch(rows)
+                batch, batch_labels = images.batch(rows)
                 pixels = self._pixels(batch)
-                described.append(_describe(pixels.mean(1, keepdim=True), SKETCH_SIDE if sketch else 1))
-                ends += [float(pixels.min()), float(pixels.max())]
-                labels += carried
+                described.append(_describe(pixels.mean(1, keepdim=True), THUMBNAIL_SIDE if thumbnails else 1))
+                extremes += [float(pixels.min()), float(pixels.max())]
+                labels += batch_labels
                 if predict:
                     outputs.append(self.forward(batch).cpu())
         if self.span is None:
-            self.span = (0.0, 1.0) if min(ends) >= -0.01 and max(ends) <= 1.01 else (min(ends), max(ends))
+            self.span = (
+                (0.0, 1.0)
+                if min(extremes) >= -0.01 and max(extremes) <= 1.01
+                else (min(extremes), max(extremes))
+            )
         table = torch.cat(described).double().numpy()
         table[:, 0] -= self.span[0]
         names = [*PROPERTIES, *(f"pixel_{place}" for place in range(table.shape[1] - len(PROPERTIES)))]
         features = pd.DataFrame((table / (self.span[1] - self.span[0] or 1)).round(5), columns=names)
-        return Survey(features, labels, self.finished(outputs) if predict else None)
+        return ImageSummary(features, labels, self.activated(outputs) if predict else None)
 
     def output(self, rows: Images) -> np.ndarray | None:
-        return self.survey(rows, predict=True, sketch=False).outputs
+        return self.summarise(rows, predict=True, thumbnails=False).outputs
 
     def _pixels(self, batch: torch.Tensor) -> torch.Tensor:
         """Channels first, and without the processor's normalisation."""
@@ -158,7 +166,7 @@ class ImageClassifier(Network):
                 if not seen or not scores.requires_grad:
                     return None
                 layer, activation = seen[-1]
-                slopes = [
+                gradients = [
                     torch.autograd.grad(scores[k], activation, retain_graph=True, materialize_grads=True)[0]
                     for k in outputs
                 ]
@@ -166,8 +174,8 @@ class ImageClassifier(Network):
             for hook in hooks:
                 hook.remove()
         maps = [
-            (slope.mean((2, 3), keepdim=True) * activation.detach()).sum(1).relu().cpu().double()
-            for slope in slopes
+            (gradient.mean((2, 3), keepdim=True) * activation.detach()).sum(1).relu().cpu().double()
+            for gradient in gradients
         ]
         maps = [
             functional.adaptive_avg_pool2d(
@@ -189,9 +197,9 @@ def _channels_first(batch: torch.Tensor) -> torch.Tensor:
     return batch.permute(0, 3, 1, 2).contiguous() if batch.shape[3] <= 4 < batch.shape[1] else batch
 
 
-def _describe(grey: torch.Tensor, sketch_side: int) -> torch.Tensor:
-    """Mean, spread, mean step between neighbouring pixels, and the sketch."""
+def _describe(grey: torch.Tensor, thumbnail_side: int) -> torch.Tensor:
+    """Mean, spread, mean step between neighbouring pixels, and the thumbnail."""
     flat = grey.flatten(1)
     steps = sum(grey.diff(dim=axis).abs().flatten(1).mean(1).nan_to_num() for axis in (2, 3)) / 2
-    sketch = functional.adaptive_avg_pool2d(grey, sketch_side).flatten(1)
-    return torch.cat([torch.stack([flat.mean(1), flat.std(1), torch.as_tensor(steps)], 1), sketch], 1)
+    thumbnails = functional.adaptive_avg_pool2d(grey, thumbnail_side).flatten(1)
+    return torch.cat([torch.stack([flat.mean(1), flat.std(1), torch.as_tensor(steps)], 1), thumbnails], 1)

@@ -9,17 +9,21 @@ import pandas as pd
 
 from reportgen.errors import InputError, listed, unknown
 from reportgen.inputs.arrays import is_sparse, take
-from reportgen.inputs.predictions import Rows
+from reportgen.inputs.rows import Rows
 from reportgen.models.adapter import Adapter
-from reportgen.models.connected import Model, TextNetwork
+from reportgen.models.model import Model, TextNetwork
 
 
-def connect(adapter: Adapter, given: Any, rows: Rows) -> Model:
+def bind(adapter: Adapter, given: Any, rows: Rows) -> Model:
+    """The model with its test rows. `given` is X as the user passed it. The columns that the model reads as
+    text are marked so in `rows`."""
     if is_sparse(given):
         return Model(adapter, given.tocsr()[rows.kept], tuple(rows.table.columns), lambda matrix: matrix)
     columns = _columns(adapter, given, rows)
     rows.kinds.update({name: "text" for name in adapter.text_columns if name in columns})
-    return Model(adapter, take(rows.table[columns], rows.kept), tuple(columns), _feed(adapter, given, rows))
+    return Model(
+        adapter, take(rows.table[columns], rows.kept), tuple(columns), _converter(adapter, given, rows)
+    )
 
 
 def _is_named(given: Any) -> bool:
@@ -39,14 +43,16 @@ def _columns(adapter: Adapter, given: Any, rows: Rows) -> list[str]:
                 f"{unknown('column', missing[0], present)}"
             )
         return [known[name] for name in names]
-    offered = [name for name in present if name not in rows.set_aside]
+    offered = [name for name in present if name not in rows.role_columns]
     if adapter.reads_raw_text:
         texts = [name for name in offered if rows.table[name].dtype.kind in "OU"]
         if not texts:
             raise InputError("The model reads raw text, and the data has no text column.")
-        wordiest = max(texts, key=lambda name: rows.table[name].head(500).astype(str).str.count(r"\s").sum())
-        rows.kinds[wordiest] = "text"
-        return [wordiest]
+        most_words = max(
+            texts, key=lambda name: rows.table[name].head(500).astype(str).str.count(r"\s").sum()
+        )
+        rows.kinds[most_words] = "text"
+        return [most_words]
     if adapter.width and adapter.width != len(offered):
         raise InputError(
             f"The model was fitted on {adapter.width} columns, and the data has {len(offered)}: "
@@ -55,7 +61,7 @@ def _columns(adapter: Adapter, given: Any, rows: Rows) -> list[str]:
     return offered
 
 
-def _feed(adapter: Adapter, given: Any, rows: Rows) -> Callable[[pd.DataFrame], Any]:
+def _converter(adapter: Adapter, given: Any, rows: Rows) -> Callable[[pd.DataFrame], Any]:
     """The model gets the kind of container that the user passed, and may write to it freely."""
     library, names = type(given).__module__.partition(".")[0], adapter.columns
     if isinstance(given, pd.Series) and not isinstance(adapter, TextNetwork):

@@ -5,6 +5,7 @@ import os
 from collections.abc import Collection, Sequence
 from itertools import takewhile
 from pathlib import Path
+from typing import TypeGuard
 from urllib.parse import unquote
 
 import pandas as pd
@@ -14,8 +15,13 @@ from reportgen.errors import InputError
 from reportgen.files import delimited, headers
 from reportgen.files.cells import Numbers
 
+# The formats that can be read in parts, and so the ones that are looked for in a folder.
 STREAMED = (".parquet", ".csv", ".tsv")
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+
+
+def is_path(data: object) -> TypeGuard[str | os.PathLike[str]]:
+    return isinstance(data, str | os.PathLike)
 
 
 def kind_of(path: Path) -> str:
@@ -31,9 +37,11 @@ def files_of(given: str | os.PathLike[str]) -> list[Path]:
         found = [file for file in path.rglob("*") if kind_of(file) in STREAMED and file.is_file()]
     else:
         found = [path] if path.exists() else [Path(match) for match in glob.glob(str(path), recursive=True)]  # noqa: PTH207
-    # A pattern says itself which names of files it wants.
-    unasked = {file: set((file if path.is_dir() else file.parent).parts) - set(path.parts) for file in found}
-    found = [file for file in found if not any(map(_is_hidden, unasked[file]))]
+    # Hidden names are skipped, but not those that the path spells out, nor files that a pattern matches.
+    found_names = {
+        file: set((file if path.is_dir() else file.parent).parts) - set(path.parts) for file in found
+    }
+    found = [file for file in found if not any(map(_is_hidden, found_names[file]))]
     if not found:
         raise InputError(
             f"Cannot read {given}: there is no such file, and no Parquet or CSV file matches it."

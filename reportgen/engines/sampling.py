@@ -1,4 +1,4 @@
-"""An engine's rows in a sample's terms, and the pass that draws samples from them."""
+"""An engine's rows in the terms of a `Sample`, and the pass that draws stratified samples from them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,41 +7,55 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
-from reportgen.engines import census
-from reportgen.engines.census import Census, Roles, lookup, number
-from reportgen.engines.sources import Source
+from reportgen.engines.expressions import argmax, is_missing, lookup, number
+from reportgen.engines.sources import Roles, Source
+from reportgen.engines.value_counts import ValueCounts
 from reportgen.inputs.columns import ColumnKind, Features
-from reportgen.inputs.labels import Coded
+from reportgen.inputs.labels import Factorized
 from reportgen.inputs.sample import Sample
 from reportgen.metrics import reduce
 from reportgen.options import Options
 from reportgen.segments.population import View
 
-EVEN_ROWS, ERROR_ROWS, RARE_ROWS = 40_000, 10_000, 20_000
+# A simple random sample of this size estimates any share to within half a point, 19 times in 20.
+EVEN_ROWS = 40_000
+# A good model leaves too few errors in it for the search for segments, and a rare class too few rows for its
+# curves, so each is oversampled up to this many rows.
+ERROR_ROWS, RARE_ROWS = 10_000, 20_000
 
 
-class Drawn:
+def fits_in_a_sample(rows: pd.DataFrame) -> bool:
+    return len(rows) <= EVEN_ROWS
+
+
+class Sampled:
     def __init__(
-        self, source: Source, roles: Roles, taken: Census, options: Options, model_columns: Sequence[str]
+        self,
+        source: Source,
+        roles: Roles,
+        value_counts: ValueCounts,
+        options: Options,
+        model_columns: Sequence[str],
     ) -> None:
-        self.source, self.roles, self.census, self.options = source, roles, taken, options
-        self.template, self.mean_weight = taken.template, taken.cells["weight"].sum() / taken.rows
-        self.frame = source.frame.filter(~census.is_missing(source, roles.truth)).with_columns(
+        self.source, self.roles, self.value_counts, self.options = source, roles, value_counts, options
+        self.template, self.mean_weight = (
+            value_counts.template,
+            value_counts.cells["weight"].sum() / value_counts.rows,
+        )
+        self.frame = source.frame.filter(~is_missing(source, roles.truth)).with_columns(
             **self._standard_columns()
         )
-        self.scores = [
-            nw.col(f"score_{k}")
-            for k in range(len(self.template.classes) * (self.template.layout is not None))
-        ]
+        scored = [] if self.template.layout is None else self.template.classes
+        self.scores = [nw.col(f"score_{k}") for k in range(len(scored))]
         if self.template.probabilities:
             own = [nw.when(nw.col("truth") == k).then(score) for k, score in enumerate(self.scores)]
             self.frame = self.frame.with_columns(of_truth=nw.coalesce(own))
         self.model_columns = tuple(model_columns)
-        self._draw()
+        self._sample()
 
     def _standard_columns(self) -> dict[str, nw.Expr]:
         """`truth`, `predicted`, `score_k` and `weight`, as a sample in memory has them."""
-        source, roles, template, cells = self.source, self.roles, self.template, self.census.cells
+        source, roles, template, cells = self.source, self.roles, self.template, self.value_counts.cells
         columns = {"weight": number(source, roles.weight)} if roles.weight else {}
         if template.labels is None:
             return columns | {
@@ -54,7 +68,7 @@ class Drawn:
             given = lookup(
                 source.column(roles.predicted),
                 cells["predicted"],
-                template.labels.encode(Coded.of("the predictions", cells["predicted"])),
+                template.labels.encode(Factorized.of("the predictions", cells["predicted"])),
                 -1,
             )
         if template.layout is not None:
@@ -67,23 +81,24 @@ class Drawn:
         elif template.threshold is not None:
             columns["predicted"] = (scores[1] >= template.threshold).cast(nw.Int32)
         elif template.predicted is not None:
-            columns["predicted"] = census.first_largest(scores)
+            columns["predicted"] = argmax(scores)
         return columns
 
-    def _draw(self) -> None:
-        """One pass gives three nested samples, told apart by each row's `chance`."""
-        template, rows = self.template, self.census.cells["rows"].to_numpy(float)
-        even = min(1.0, EVEN_ROWS / self.census.rows)
-        for_errors, rates, rate = even, np.array([even]), nw.lit(even)
+    def _sample(self) -> None:
+        """One pass gives three nested samples: a row is in those whose sampling rate exceeds its `chance`.
+        The strata of a classification are each class's right rows and its wrong ones."""
+        template, rows = self.template, self.value_counts.cells["rows"].to_numpy(float)
+        even = min(1.0, EVEN_ROWS / self.value_counts.rows)
+        rate_for_errors, rates, rate = even, np.array([even]), nw.lit(even)
         if template.labels is not None:
             wrong = (
                 np.zeros(len(rows), dtype=int) if template.predicted is None else template.loss().astype(int)
             )
             sizes = np.bincount(2 * template.truth + wrong, rows, 2 * len(template.classes))
-            for_errors = float(np.clip(ERROR_ROWS / max(rows @ wrong, 1), even, 1))
+            rate_for_errors = float(np.clip(ERROR_ROWS / max(rows @ wrong, 1), even, 1))
             rates = np.maximum(
                 RARE_ROWS / np.count_nonzero(sizes) / sizes.clip(1),
-                [even, for_errors] * len(template.classes),
+                [even, rate_for_errors] * len(template.classes),
             ).clip(max=1)
             mistaken = (
                 0 if template.predicted is None else (nw.col("predicted") != nw.col("truth")).cast(nw.Int32)
@@ -97,8 +112,8 @@ class Drawn:
         drawn = drawn.sort_values("chance", ignore_index=True)
         sample, chance = self.as_sample(drawn), drawn["chance"].to_numpy()
         weight = (1 if sample.weight is None else sample.weight) / drawn["rate"].to_numpy()
-        failed = sample.loss() > 0 if sample.predicted is not None else False
-        self.searched = sample.take(np.flatnonzero(chance < np.where(failed, for_errors, even)))
+        search_rate = even if sample.predicted is None else np.where(sample.loss() > 0, rate_for_errors, even)
+        self.searched = sample.take(np.flatnonzero(chance < search_rate))
         self.even, self.enriched = (
             View(each, reduce.of_sample(each, self.options.seed, self.options.costs))
             for each in (
@@ -127,5 +142,5 @@ class Drawn:
             features=Features.of(shown, self.model_columns, known),
             groups=table[[name for name in roles.groups if name in table]],
             row_id=table.get(roles.row_id),
-            without_truth=self.census.without_truth,
+            without_truth=self.value_counts.without_truth,
         )

@@ -18,9 +18,9 @@ _SUMMARY = re.compile(
     re.IGNORECASE,
 )
 _COMMENT = re.compile(r"#|```")
-# The rows above a last row that it is compared with.
+# A suspected total is compared with so many rows above it, which show the range and mean of each column.
 TAIL_ROWS = 500
-# Kept back from each part, in case it is the last.
+# Each part's last rows are held back until it is known whether the file ends there.
 HELD_ROWS = 2 * TAIL_ROWS
 
 
@@ -31,14 +31,14 @@ def texts(row: Any) -> list[str]:
 def data_rows(
     parts: Iterator[pd.DataFrame], labels: Sequence[str], skip: Callable[[int], None]
 ) -> Iterator[pd.DataFrame]:
-    """Without blank rows. And without repeats of the header, a row of units, and a total or a note below the
-    last row, whose number is told to `skip`."""
-    held, top = None, True
+    """Drops blank rows, repeats of the header, a row of units, and totals or notes below the table. `skip` is
+    told how many were dropped, not counting the blank ones."""
+    held, at_start = None, True
     for part in parts:
         part = _without_blanks_and_headers(part, skip)
         held = part if held is None else pd.concat([held, part], ignore_index=True) if len(part) else held
-        if top and len(held) > 5:
-            top = False
+        if at_start and len(held) > 5:
+            at_start = False
             units = _are_units(texts(held.iloc[0]), [texts(row) for _, row in held.iloc[1:6].iterrows()])
             summary = _SUMMARY.fullmatch(next(filter(None, texts(held.iloc[0]))))
             if units or (summary and _is_footer(held.iloc[:TAIL_ROWS].iloc[::-1], labels)):
@@ -57,16 +57,16 @@ def data_rows(
 
 
 def _without_blanks_and_headers(table: pd.DataFrame, skip: Callable[[int], None]) -> pd.DataFrame:
-    suspects, filled = np.arange(len(table)), np.zeros(len(table), dtype=bool)
+    candidates, filled = np.arange(len(table)), np.zeros(len(table), dtype=bool)
     for place, name in enumerate(texts(table.columns)):
-        if not len(suspects):
+        if not len(candidates):
             return table
-        cells = table.iloc[:, place] if len(suspects) == len(table) else table.iloc[suspects, place]
+        cells = table.iloc[:, place] if len(candidates) == len(table) else table.iloc[candidates, place]
         cells = cells.str.strip() if isinstance(cells.dtype, pd.ArrowDtype) else pd.Series(texts(cells))
-        filled[suspects] |= (cells != "").to_numpy(dtype=bool)
-        suspects = suspects[cells.isin(["", name, f"\ufeff{name}"]).to_numpy(dtype=bool)]
-    skip(int(filled[suspects].sum()))
-    return table.iloc[np.delete(np.arange(len(table)), suspects)] if len(suspects) else table
+        filled[candidates] |= (cells != "").to_numpy(dtype=bool)
+        candidates = candidates[cells.isin(["", name, f"\ufeff{name}"]).to_numpy(dtype=bool)]
+    skip(int(filled[candidates].sum()))
+    return table.iloc[np.delete(np.arange(len(table)), candidates)] if len(candidates) else table
 
 
 def _are_units(row: list[str], below: list[list[str]]) -> bool:
@@ -81,8 +81,8 @@ def _are_units(row: list[str], below: list[list[str]]) -> bool:
 
 
 def _is_footer(tail: pd.DataFrame, labels: Sequence[str]) -> bool:
-    """Of the last row. "Total" and "media" are also classes, so the rest of the row must show that it is no
-    data."""
+    """Whether the last row is a total or a note. "Total" and "media" can also be classes, so the rest of the
+    row must show that it is not data: by gaps, or by numbers out of range or at their columns' means."""
     last = texts(tail.iloc[-1])
     filled = [place for place, text in enumerate(last) if text]
     text = last[filled[0]]
@@ -106,8 +106,8 @@ def _is_footer(tail: pd.DataFrame, labels: Sequence[str]) -> bool:
                 return True
         elif values is not None and values.notna().sum() > 2:
             others, value = values.iloc[:-1], values.iloc[-1]
-            reach = others.max() - others.min()
-            if not others.min() - reach <= value <= others.max() + reach or (
+            spread = others.max() - others.min()
+            if not others.min() - spread <= value <= others.max() + spread or (
                 value % 1 and not (others.dropna() % 1).any()
             ):
                 return True

@@ -9,14 +9,14 @@ import pandas as pd
 
 from reportgen.errors import InputError, describe, listed
 from reportgen.inputs import task
-from reportgen.inputs.answers import Answers
 from reportgen.inputs.arrays import as_column, off_device, take
-from reportgen.inputs.labels import Coded
+from reportgen.inputs.labels import Factorized
+from reportgen.inputs.predictions import Predictions
 from reportgen.inputs.sample import Sample
-from reportgen.inputs.scores import in_unit_range
 from reportgen.models.adapter import Adapter
 from reportgen.options import Options
 
+# Bounds the memory that a model's own preprocessing, such as one-hot encoding, can take.
 BATCH_ROWS = 200_000
 
 
@@ -46,8 +46,8 @@ class Model:
     images."""
     columns: tuple[str, ...]
     feed: Callable[[Any], Any]
-    """From such data to the container that the model takes."""
-    scored: bool = False
+    """Converts such data to the container that the model takes."""
+    gives_scores: bool = False
     """Whether the adapter's output is scores, and not the predictions themselves."""
 
     @property
@@ -72,14 +72,16 @@ class Model:
                 for part in parts
             ]
             return np.concatenate([output for output, _ in done]), done[0][1]
-        fed = self.feed(data)
+        converted = self.feed(data)
         try:
-            returned = method(fed, *more)
+            returned = method(converted, *more)
             output = np.asarray(off_device(returned))
         except InputError:
             raise
         except Exception as error:  # The user's own code may raise anything.
-            raise ModelError(f"The model failed on the data. {describe(error)}{_suspects(data)}") from error
+            raise ModelError(
+                f"The model failed on the data. {describe(error)}{_likely_cause(data)}"
+            ) from error
         if output.ndim not in (1, 2) or len(output) != rows:
             raise ModelError(
                 f"The model returned shape {output.shape} for {rows:,} rows. "
@@ -94,19 +96,17 @@ class Model:
 
     def predict(self, data: Any, output: np.ndarray | None = None) -> np.ndarray:
         """`output` is that of `raw` for the same rows, where it is at hand."""
-        if self.adapter.decides:
-            return self._call(self.adapter.decide, data, output)[0]
+        if self.adapter.predicts_labels:
+            return self._call(self.adapter.predict_labels, data, output)[0]
         return self.raw(data)[0] if output is None else output
 
-    def answers(
-        self, data: Any, raw: tuple[np.ndarray, Any] | None = None
-    ) -> tuple[pd.DataFrame | None, pd.Series | None]:
-        """The scores and the predictions, as far as it gives them."""
+    def predictions(self, data: Any, raw: tuple[np.ndarray, Any] | None = None) -> Predictions:
         output, names = raw or self.raw(data)
         predicted = None
-        if self.adapter.decides or not self.scored:
+        if self.adapter.predicts_labels or not self.gives_scores:
             predicted = as_column("The model's prediction", self.predict(data, output))
-        return pd.DataFrame(output, columns=names) if self.scored else None, predicted
+        scores = pd.DataFrame(output, columns=names) if self.gives_scores else None
+        return Predictions(predicted, scores, self.adapter)
 
     def output(self, sample: Sample, data: Any) -> np.ndarray:
         """What there is to explain: a column per class, or the one column of a regression."""
@@ -114,77 +114,29 @@ class Model:
             return self.predict(data).astype(float)[:, None]
 
         def predicted(labels: Any) -> np.ndarray:
-            return labels.encode(Coded.of("the predictions", pd.Series(self.predict(data))))
+            return labels.encode(Factorized.of("the predictions", pd.Series(self.predict(data))))
 
         if sample.layout is None:
-            return 1.0 * (predicted(sample.labels)[:, None] == np.arange(len(sample.classes)))
+            return (predicted(sample.labels)[:, None] == np.arange(len(sample.classes))).astype(float)
         classes = predicted(sample.labels) if sample.layout.link == "confidence" else None
         return sample.layout.arrange(self.raw(data)[0].astype(float), classes)
 
 
-def _suspects(data: Any) -> str:
-    """Models rarely say which column they choked on."""
+def _likely_cause(data: Any) -> str:
+    """A sentence on the column that probably made a model fail, which its own error rarely names."""
     if not isinstance(data, pd.DataFrame):
         return ""
     for name, column in data.items():
         cells = column.dropna().astype(str) if column.dtype.kind in "OU" else pd.Series()
-        odd = cells[pd.to_numeric(cells, errors="coerce").isna()]
-        if 0 < len(odd) < len(cells) / 10:
-            return f" The column {name!r} holds {odd.iloc[0][:40]!r} among its numbers."
+        not_numbers = cells[pd.to_numeric(cells, errors="coerce").isna()]
+        if 0 < len(not_numbers) < len(cells) / 10:
+            return f" The column {name!r} holds {not_numbers.iloc[0][:40]!r} among its numbers."
     gaps = [name for name in data if data[name].isna().any()]
     return f" There are missing values in {listed(gaps)}." if gaps else ""
 
 
-def ask(
-    model: Model, truth: pd.Series, options: Options, raw: tuple[np.ndarray, Any] | None = None
-) -> tuple[Model, Answers]:
-    """The model's answers for its test rows, and the model with the nature of its output settled."""
-    adapter, raw = model.adapter, raw or model.raw(model.data)
-    model = replace(model, scored=_are_scores(adapter, raw[0], truth, options))
-    scores, predicted = model.answers(model.data, raw)
-    gives_quantity = not adapter.decides and (
-        adapter.meaning or (adapter.vouched and adapter.regression is None)
-    )
-    return model, Answers(
-        predicted,
-        scores,
-        regression=False if model.scored else True if gives_quantity else adapter.regression,
-        meaning=adapter.meaning,
-        classes=adapter.classes,
-        from_model=True,
-        numbered=adapter.numbered,
-        vouched=adapter.vouched,
-        synonyms=adapter.synonyms,
-        thresholds=list(adapter.thresholds),
-        unusable_scores=adapter.unusable_scores,
-    )
-
-
-def _are_scores(adapter: Adapter, output: np.ndarray, truth: pd.Series, options: Options) -> bool:
-    """The library says so where it can. A network's last layer, or a function, serves a quantity as well as a
-    class, and then the truth tells which."""
-    if options.task == "regression" or (adapter.regression and options.task is None):
-        return False
-    if adapter.regression is False:
-        return adapter.meaning is not None or adapter.decides
-    if output.dtype.kind != "f" or output.ndim == 2:
-        return output.dtype.kind == "f"
-    if adapter.meaning is None and not (output % 1).any():
-        return False
-    asked = task.is_asked(options)
-    if not task.holds_numbers(truth) or options.task == "binary":
-        return True
-    if asked:
-        return False
-    if adapter.meaning is None and adapter.vouched and asked is None and not in_unit_range(output):
-        return False  # Fitted as a regression, and no probability either.
-    numbers = truth.to_numpy(dtype=float)
-    if task.has_two_codes(numbers) or (asked is False and adapter.meaning is not None):
-        return True
-    if adapter.meaning == "rank":
-        raise InputError(
-            "The model ranks rows, and the truth has more than two grades. Ranking metrics are not "
-            "supported: "
-            'give a truth of two classes, or pass task="regression".'
-        )
-    return adapter.meaning == "probability" and not (numbers % 1).any()
+def predict(model: Model, truth: pd.Series, options: Options) -> tuple[Model, Predictions]:
+    """The predictions for the model's test rows, and the model, now knowing whether its output is scores."""
+    raw = model.raw(model.data)
+    model = replace(model, gives_scores=task.output_is_scores(raw[0], model.adapter, truth, options))
+    return model, model.predictions(model.data, raw)
