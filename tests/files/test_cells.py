@@ -69,4 +69,4 @@ def test_dates_are_read_as_python_reads_them(moments, form):
     "text", ["1.2.10", "31/02/2024", "2024-13-01", "1 2 2024", "1/2-2024", "3 foo 2024", "1/1/2024 25:00"]
 )
 def test_what_is_no_date(text):
-    assert not Dates.of(pa.chunked_array([[text]])).moments
+    assert not Dates.of(pa.chunked_array([[text]])).timestamps
