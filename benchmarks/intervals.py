@@ -11,13 +11,11 @@ import numpy as np
 from common import print_table
 from threadpoolctl import threadpool_limits
 
+from reportgen.evaluation.evaluation import Evaluation
 from reportgen.inputs import validation
 from reportgen.inputs.rows import align, saved_predictions
-from reportgen.isolation import isolated
-from reportgen.metrics import reduce
-from reportgen.metrics.formulas import measure
+from reportgen.isolation import quiet
 from reportgen.options import Options
-from reportgen.results.catalogue import BY_TASK
 
 LEVELS = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95)
 POPULATION = 1_000_000
@@ -83,15 +81,15 @@ def measures(truth, predicted, score, options, seed=0):
     settings = Options.of(options)
     rows = align(("y", truth), ("features", None), settings)
     sample = validation.check(rows, saved_predictions(rows, predicted, score), settings)
-    totals = reduce.of_sample(sample, seed)
-    return {name: measure(name, totals) for name in BY_TASK[sample.task] if name != "max_error"}
+    evaluation = Evaluation.of(sample, seed)
+    return {each.id: evaluation.measure(each.id) for each in evaluation.reported if each.id != "max_error"}
 
 
 def coverage(scene, level, runs):
     """By metric. The true values come from a million rows of the same simulation."""
     make, rows, settings = SCENES[scene]
     rng = np.random.default_rng([list(SCENES).index(scene), round(level * 100)])
-    with isolated(), threadpool_limits(1):
+    with quiet(), threadpool_limits(1):
         true = {
             name: each.value for name, each in measures(*make(rng, level, POPULATION, **settings)).items()
         }

@@ -14,7 +14,7 @@ from reportgen.ingestion.stages import ingest
 from reportgen.ingestion.tables import NamedTable
 from reportgen.inputs import counts
 from reportgen.inputs.sample import Sample
-from reportgen.isolation import isolated
+from reportgen.isolation import quiet
 from reportgen.models import loading, registry
 from reportgen.models.adapter import Adapter
 from reportgen.options import AllOptions, ArrayLike, CommonOptions, Options, lists_options
@@ -80,7 +80,7 @@ def evaluate(
     if X is None:
         raise InputError("X is None. Pass the test rows; for saved predictions, use evaluate_predictions.")
     saved = [Path(model).expanduser()] if is_path(model) else []
-    with isolated():
+    with quiet():
         adapter = registry.adapt(loading.load(saved[0]) if saved else model)
         given = NamedTable(X, y) if isinstance(y, str) else Arrays(y, X)
         return _report(given, adapter, train, settings).made_from(*saved)
@@ -141,7 +141,7 @@ def evaluate_predictions(
     15.0
     """
     settings = Options.of(options)
-    with isolated():
+    with quiet():
         if data is None:
             return _report(Arrays(y_true, features, y_pred, y_score), None, train, settings)
         return _report(NamedTable.of(data, y_true, y_pred, y_score, features), None, train, settings)
@@ -189,7 +189,7 @@ def evaluate_counts(
     0.85
     """
     settings = Options.of(options)
-    with isolated():
+    with quiet():
         table, labels = counts.check({"tp": tp, "fp": fp, "fn": fn, "tn": tn}, matrix, classes, settings)
         return Report(pipeline.of_counts(table, labels, settings))
 

@@ -1,39 +1,88 @@
-"""Keeps a report's work from changing the caller's process."""
+"""Keeps a report's work from disturbing the caller's program, or its other threads."""
 
-import gc
 import random
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from typing import Any, Literal
 
-# Warning filters, random state and matplotlib's settings are global, so reports take turns.
-_TURN = threading.RLock()
+
+class _OfThread(type):
+    """Warning filters are process-wide. One whose category is of this type matches only in `thread`."""
+
+    thread: int | None
+
+    def __subclasscheck__(cls, category: type) -> bool:
+        return cls.thread == threading.get_ident()
+
+
+_silenced: ContextVar[tuple[_OfThread, dict[str, Any]] | None] = ContextVar("silenced", default=None)
+"""The filter in force, and how the caller had NumPy treat floating-point errors."""
 
 
 @contextmanager
-def rare_sweeps() -> Iterator[None]:
-    """Importing a library, or laying out a PDF, makes many lasting objects, and sweeping them takes a
-    fifth of the time."""
-    with _TURN:
-        thresholds = gc.get_threshold()
-        gc.set_threshold(1_000_000)
-        try:
-            yield
-        finally:
-            gc.set_threshold(*thresholds)
+def thread_filter(action: Literal["ignore", "error"], message: str = "") -> Iterator[_OfThread]:
+    category: Any = _OfThread("ThreadWarning", (Warning,), {"thread": threading.get_ident()})
+    warnings.filterwarnings(action, message, category)
+    try:
+        yield category
+    finally:
+        category.thread = None
+        for entry in [entry for entry in warnings.filters if entry[2] is category]:
+            with suppress(ValueError):  # Another thread has swapped the list since.
+                warnings.filters.remove(entry)  # type: ignore[attr-defined]
 
 
 @contextmanager
-def isolated() -> Iterator[None]:
+def quiet() -> Iterator[None]:
+    """What the libraries warn of (an empty class, a missing glyph) the report handles or states."""
     import numpy as np
 
-    with _TURN, rare_sweeps(), warnings.catch_warnings(), np.errstate(all="ignore"):
-        # What the libraries warn of (an empty class, a missing glyph) the report handles or states.
-        warnings.simplefilter("ignore")
-        python_state, numpy_state = random.getstate(), np.random.get_state()
+    if _silenced.get():
+        yield
+        return
+    callers = dict(np.geterr())
+    with thread_filter("ignore") as category, np.errstate(all="ignore"), _random_state_kept():
+        token = _silenced.set((category, callers))
         try:
             yield
         finally:
+            _silenced.reset(token)
+
+
+@contextmanager
+def _random_state_kept() -> Iterator[None]:
+    """A model may draw from the global generators. Rewinding them would hand another running thread the same
+    numbers twice, so then they are left to move on."""
+    import numpy as np
+
+    def alone() -> bool:
+        return all(each.daemon or each is threading.current_thread() for each in threading.enumerate())
+
+    was_alone, python_state, numpy_state = alone(), random.getstate(), np.random.get_state()
+    try:
+        yield
+    finally:
+        if was_alone and alone():
             random.setstate(python_state)
             np.random.set_state(numpy_state)
+
+
+@contextmanager
+def audible() -> Iterator[None]:
+    """Lifts `quiet` for the user's own model, whose warnings are the user's to see."""
+    import numpy as np
+
+    if (silenced := _silenced.get()) is None:
+        yield
+        return
+    (category, callers), token = silenced, _silenced.set(None)
+    category.thread = None
+    try:
+        with np.errstate(**callers):
+            yield
+    finally:
+        category.thread = threading.get_ident()
+        _silenced.reset(token)

@@ -54,9 +54,13 @@ def of_sample(
         if model
         else []
     )
-    modules += ["torch"] * ("transformers" in modules)
+    if "transformers" in modules:
+        modules.append("torch")
     modules += [scale.engine.replace("spark", "pyspark")] if scale else []
-    modules += ["sklearn"] * (training is not None) + ["shap"] * (method in ("tree", "linear"))
+    if training is not None:
+        modules.append("sklearn")
+    if method in ("tree", "linear"):
+        modules.append("shap")
     return Provenance(
         "model" if model else "predictions",
         seed,

@@ -10,19 +10,20 @@ from typing import TYPE_CHECKING, Any, Self
 from reportgen import limits
 from reportgen.errors import InputError
 from reportgen.files.writing import write_all
-from reportgen.isolation import isolated
+from reportgen.isolation import quiet
 from reportgen.publish import archive, integrity, tracking
 from reportgen.render import formats
 from reportgen.render.formats import Renderer
 from reportgen.results import codec
 from reportgen.results.comparison import Compared
 from reportgen.results.report import Results
+from reportgen.tasks.stored import decode
 
 if TYPE_CHECKING:
     import pandas as pd
     import shap
 
-    from reportgen.comparison.rows import Scored
+    from reportgen.comparison.rows import RowPredictions
     from reportgen.explain.export import ShapValues
 
 PathLike = str | os.PathLike[str]
@@ -57,6 +58,12 @@ class _Document:
         """Write the format that the suffix names: .html, .pdf, .json or .md.
 
         `templates` is a folder whose files override the report's own templates, or blocks of them.
+
+        Examples
+        --------
+        >>> import reportgen
+        >>> reportgen.evaluate_counts(tp=320, fp=48, fn=82, tn=1050).save("report.html", lang="en").name
+        'report.html'
         """
         return self.save_all([path], lang=lang, templates=templates)[0]
 
@@ -87,7 +94,7 @@ class _Document:
 
 class Report(_Document):
     def __init__(
-        self, results: Results, rows: "Scored | None" = None, shap_values: "ShapValues | None" = None
+        self, results: Results, rows: "RowPredictions | None" = None, shap_values: "ShapValues | None" = None
     ) -> None:
         self.results, self._rows, self._shap_values = results, rows, shap_values
 
@@ -100,15 +107,41 @@ class Report(_Document):
     def approved(self) -> bool:
         return self.verdict == "approve"
 
+    @property
+    def metrics(self) -> "pd.DataFrame":
+        """Each metric's `value`, and the `low` and `high` of its 95 % interval, indexed by its id. NaN stands
+        for what cannot be computed.
+
+        Examples
+        --------
+        >>> import reportgen
+        >>> report = reportgen.evaluate_counts(tp=320, fp=48, fn=82, tn=1050)
+        >>> report.metrics.loc["recall"].round(3).to_dict()
+        {'value': 0.796, 'low': 0.754, 'high': 0.833}
+        """
+        import pandas as pd
+
+        estimates = self.results.metrics
+        rows = [(each.value, each.low, each.high) for each in estimates.values()]
+        return pd.DataFrame(rows, pd.Index(estimates, name="metric"), ["value", "low", "high"], dtype=float)
+
     def errors(self) -> "pd.DataFrame":
         """Every test row, worst first, with the user's index: y_true, y_pred, y_score, error and the
-        features."""
+        features.
+
+        Examples
+        --------
+        >>> import reportgen
+        >>> report = reportgen.evaluate_predictions([10.0, 20.0, 30.0], [11.5, 26.0, 29.5])
+        >>> report.errors().index.tolist()
+        [1, 0, 2]
+        """
         if self._rows is None:
             raise InputError(
                 "errors() needs the test rows, which a confusion matrix, a report's JSON and an "
                 "engine's summary do not hold."
             )
-        from reportgen.metrics.worst import ranked_rows
+        from reportgen.evaluation.worst import ranked_rows
 
         return ranked_rows(self._rows.sample)
 
@@ -122,7 +155,7 @@ class Report(_Document):
             raise InputError(
                 f"This report has no SHAP values ({reason}). They come from evaluate(model, X, y)."
             )
-        with isolated():
+        with quiet():
             import shap
 
             explanation = shap.Explanation(**self._shap_values.fields)
@@ -188,25 +221,42 @@ class Comparison(_Document):
 
 
 def load(path: PathLike) -> Report:
-    """Open a report's JSON, or an archived version's folder, to render it again without the model."""
+    """Open a report's JSON, or an archived version's folder, to render it again without the model.
+
+    Examples
+    --------
+    >>> import reportgen
+    >>> path = reportgen.evaluate_counts(tp=320, fp=48, fn=82, tn=1050, require="recall>=0.7").save("v1.json")
+    >>> reportgen.load(path).verdict
+    'approve'
+    """
     file = Path(path).expanduser()
     try:
         if not file.is_dir():
             limits.check(f"bytes in {file}", file.stat().st_size, limits.JSON_BYTES)
-            return Report(codec.decode(file.read_bytes(), str(file))).made_from(file)
+            return Report(decode(file.read_bytes(), str(file))).made_from(file)
         stored = integrity.read_version(file)
     except OSError as error:
         raise InputError(f"Cannot read {file}: {error.strerror}.") from error
-    results = codec.decode(stored[integrity.JSON], str(file))
+    results = decode(stored[integrity.JSON], str(file))
     if integrity.PREDICTIONS not in stored:
         return Report(results)
-    from reportgen.comparison.rows import Scored
+    from reportgen.comparison.rows import RowPredictions
 
-    return Report(results, Scored.from_parquet(stored[integrity.PREDICTIONS], results))
+    return Report(results, RowPredictions.from_parquet(stored[integrity.PREDICTIONS], results))
 
 
 def compare(old: Report | PathLike, new: Report | PathLike) -> Comparison:
-    """Is the new version really better? Each is a report, an archived version's folder or a report's JSON."""
+    """Is the new version really better? Each is a report, an archived version's folder or a report's JSON.
+
+    Examples
+    --------
+    >>> import reportgen
+    >>> old = reportgen.evaluate_counts(tp=320, fp=48, fn=82, tn=1050, require="recall>=0.85")
+    >>> new = reportgen.evaluate_counts(tp=380, fp=50, fn=22, tn=1048, require="recall>=0.85")
+    >>> reportgen.compare(old, new).verdict
+    'better'
+    """
     from reportgen.comparison import versions
 
     def opened(given: Any) -> Report:
@@ -219,6 +269,6 @@ def compare(old: Report | PathLike, new: Report | PathLike) -> Comparison:
         return load(path.parent if archived else path)
 
     before, after = opened(old), opened(new)
-    with isolated():
+    with quiet():
         compared = versions.compare(before.results, before._rows, after.results, after._rows)
     return Comparison(compared, after.results).made_from(*before.inputs, *after.inputs)

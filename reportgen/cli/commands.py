@@ -12,9 +12,9 @@ from reportgen.errors import InputError
 from reportgen.files.writing import write_all
 from reportgen.publish import archive, integrity
 from reportgen.render import formats
+from reportgen.render.formatter import ReportFormatter
 from reportgen.render.language import Language, printable
 from reportgen.render.sections import cover
-from reportgen.render.voice import Voice
 from reportgen.report import Report, compare, load
 
 PASSED, FAILED = 0, 1
@@ -61,17 +61,17 @@ def _finish(report: Report, targets: list[Path], given: argparse.Namespace, t: L
 
     # The archive comes between writing the files and moving them in, so that either can still refuse both.
     write_all(contents, archived)
-    voice = Voice(report.results, t, brief=True, decimals=4)
+    fmt = ReportFormatter(report.results, t, brief=True, decimals=4)
     results = report.results
     shown = [(results.headline.metric, results.headline.of_class)]
     shown += [(name, None) for name in _SUMMARISED if name in results.metrics]
     for name, of_class in dict.fromkeys(shown):
-        estimate = voice.estimate(name, results.estimate(name, of_class))
+        estimate = fmt.estimate(name, results.estimate(name, of_class))
         detail = (
             f"{t('table.interval')}: {estimate['interval']}" if estimate["interval"] else estimate["reason"]
         )
-        _say(f"{voice.metric(name, 'name', of_class)}: {estimate['value']} ({detail})")
-    _say(f"{t('cover.verdict')}: {t(f'verdict.{report.verdict}')}. {cover.verdict_text(voice)}")
+        _say(f"{fmt.metric(name, 'name', of_class)}: {estimate['value']} ({detail})")
+    _say(f"{t('cover.verdict')}: {t(f'verdict.{report.verdict}')}. {cover.verdict_text(fmt)}")
     for target in targets:
         _say(t("terminal.written", path=target))
     return FAILED if getattr(given, "require", None) and not report.approved else PASSED

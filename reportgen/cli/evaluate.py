@@ -5,7 +5,7 @@ import argparse
 from reportgen import api
 from reportgen.cli import settings
 from reportgen.errors import InputError
-from reportgen.isolation import isolated
+from reportgen.isolation import quiet
 from reportgen.models import loading, registry
 from reportgen.models.model import ImageNetwork
 from reportgen.report import Report
@@ -24,7 +24,7 @@ def report(given: argparse.Namespace) -> Report:
         return api.evaluate_predictions(
             target, given.prediction, given.score, data=data, train=train, **options
         )
-    with isolated():
+    with quiet():
         adapter = registry.adapt(loading.load(given.model, given.trust))
     if target is None or (data.is_dir() and isinstance(adapter, ImageNetwork)):
         # The class folders give the labels.

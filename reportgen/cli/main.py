@@ -8,7 +8,6 @@ from typing import NoReturn
 
 from reportgen.cli import parser, settings
 from reportgen.errors import InputError
-from reportgen.isolation import rare_sweeps
 
 BAD_INPUT, BUG, INTERRUPTED = 2, 3, 130
 
@@ -37,7 +36,9 @@ def main(arguments: list[str] | None = None) -> int:
 
 
 def run() -> NoReturn:
-    with rare_sweeps():
-        status = main()
-        gc.freeze()  # Spares the interpreter a last sweep through every library's objects.
+    # Importing a library, or laying out a PDF, makes many lasting objects. Collecting garbage among them
+    # takes a fifth of the time, and the command has the process to itself.
+    gc.set_threshold(1_000_000)
+    status = main()
+    gc.freeze()  # Spares the interpreter a last collection.
     sys.exit(status)

@@ -8,6 +8,7 @@ import pandas as pd
 from reportgen.errors import InputError, listed
 from reportgen.inputs.labels import key
 from reportgen.results.report import Results
+from reportgen.tasks import TASKS
 
 PAIRED = ("row_id", "features", "truth")
 
@@ -28,7 +29,7 @@ def class_order(old: Results, new: Results) -> np.ndarray:
             f"The classes differ: {listed(old.classes or [])} in the old report, "
             f"{listed(new.classes or [])} in the new."
         )
-    if old.task == "binary" and before != after:
+    if TASKS[old.task].has_positive and before != after:
         raise InputError(
             f"The positive class differs: {old.positive!r} in the old report, {new.positive!r} in the "
             "new. Give both the same positive=."

@@ -15,15 +15,16 @@ from reportgen.inputs.scores import ScoreLayout
 from reportgen.results.report import Results
 from reportgen.results.segments import Condition
 from reportgen.segments import groups
-from reportgen.segments.conditions import Describer
+from reportgen.segments.conditions import ConditionSpace
+from reportgen.tasks import TASKS
 
 Slices = list[tuple[list[Condition], np.ndarray]]
 
 
 @dataclass(frozen=True)
-class Scored:
+class RowPredictions:
     sample: Sample
-    describer: Describer | None = None
+    space: ConditionSpace | None = None
     """None for rows from an archive, which keeps no features."""
     rules: Sequence[list[Condition]] = ()
     """Those of the report's segments, with no value hidden."""
@@ -34,8 +35,8 @@ class Scored:
         groups."""
         if self.stored is not None:
             return self.stored
-        sample, describer = self.sample, self.describer
-        assert describer is not None
+        sample, space = self.sample, self.space
+        assert space is not None
         columns = {"row": sample.position, "truth": sample.truth, "predicted": sample.predicted}
         columns |= {"weight": sample.weight, "cluster": sample.cluster}
         if sample.row_id is not None:
@@ -45,7 +46,7 @@ class Scored:
             columns["key"] = np.frombuffer(b"".join(digests), dtype="<u8")
         if sample.scores is not None:
             columns |= {f"score_{k}": score for k, score in enumerate(sample.scores.T)}
-        columns |= {f"segment_{i}": describer.rows_meeting(rule) for i, rule in enumerate(self.rules)}
+        columns |= {f"segment_{i}": space.rows_meeting(rule) for i, rule in enumerate(self.rules)}
         for i, (_, column) in enumerate(sample.groups.items()):
             columns[f"group_{i}"] = groups.by_size(column)[0].clip(max=len(results.groups[i].groups))
         return pd.DataFrame({name: values for name, values in columns.items() if values is not None})
@@ -57,7 +58,7 @@ class Scored:
         return without_keys(self.table(results), results)
 
     @classmethod
-    def from_parquet(cls, content: bytes, results: Results) -> "Scored":
+    def from_parquet(cls, content: bytes, results: Results) -> "RowPredictions":
         table = pd.read_parquet(io.BytesIO(content))
         return cls(as_sample(table, results), stored=table)
 
@@ -91,7 +92,7 @@ def as_sample(table: pd.DataFrame, results: Results) -> Sample:
     scored = "score_0" in table
     probabilities = scored and results.metrics["log_loss"].value is not None
     return Sample(
-        results.task,
+        TASKS[results.task],
         table["truth"].to_numpy(),
         column("predicted"),
         table["row"].to_numpy(),

@@ -6,42 +6,47 @@ from collections.abc import Iterator
 import numpy as np
 from msgspec.structs import replace
 
-from reportgen.comparison import changes, pairing
-from reportgen.comparison.changes import Paired
-from reportgen.comparison.rows import Scored, Slices, as_sample, slices, without_keys
+from reportgen.comparison import pairing
+from reportgen.comparison.rows import RowPredictions, Slices, as_sample, slices, without_keys
+from reportgen.evaluation.evaluation import Evaluation
 from reportgen.inputs.sample import Sample
-from reportgen.metrics import reduce
-from reportgen.metrics.tables import Entries
+from reportgen.metrics import differences
+from reportgen.metrics.catalogue import METRICS, describe
 from reportgen.privacy.gate import Gate
-from reportgen.results.base import Estimate
-from reportgen.results.catalogue import KINDS
+from reportgen.resampling import SamplingDesign
+from reportgen.results.base import FEWEST_SHARING, Direction, Estimate
 from reportgen.results.comparison import (
     Change,
     Compared,
+    Degradation,
     ImportanceShift,
     LostRequirement,
     MovedRow,
     Moves,
-    Setback,
     Version,
 )
 from reportgen.results.decision import Requirement
 from reportgen.results.report import FORMAT, Results
 from reportgen.segments import search
+from reportgen.tasks import TASKS
 
 ALPHA = 0.05
+# Of rows, segments or features: as many as a table on the page can hold.
 LISTED = 10
-FEWEST_ROWS = 10
+# Two slices that share this much of their rows say the same.
+SAME_ROWS = 0.7
 
 
-def compare(old: Results, old_rows: Scored | None, new: Results, new_rows: Scored | None) -> Compared:
+def compare(
+    old: Results, old_rows: RowPredictions | None, new: Results, new_rows: RowPredictions | None
+) -> Compared:
     order = pairing.class_order(old, new)
     required = _requirements_in_force(old, new, order)
     leading = _leading_metrics(old, new, required, order)
     estimates = {
         (name, k): (old.estimate(name, None if k is None else order.tolist().index(k)), new.estimate(name, k))
         for name, k in [*((name, None) for name in new.metrics), *leading]
-        if k is not None or (name in old.metrics and (name != "expected_cost" or old.costs == new.costs))
+        if k is not None or _in_both(name, old, new)
     }
     basis, moves, segments = "no_rows", None, []
     if old_rows and new_rows:
@@ -57,31 +62,29 @@ def compare(old: Results, old_rows: Scored | None, new: Results, new_rows: Score
         before, after = as_sample(old_table, old), as_sample(new_table, new)
         cluster = before.cluster if after.cluster is None else after.cluster
         before, after = (dataclasses.replace(each, cluster=cluster) for each in (before, after))
-        totals = [reduce.of_sample(each, new.provenance.seed, new.costs) for each in (before, after)]
-        paired = Paired(
-            totals[0], totals[1], (before.loss(), after.loss()) if new.task == "regression" else None
-        )
-        metrics = {(name, k): paired.test(name, *pair, k) for (name, k), pair in estimates.items()}
+        was, now = (Evaluation.of(each, new.provenance.seed, new.costs) for each in (before, after))
+        metrics = {(name, k): now.change_from(was, name, pair, k) for (name, k), pair in estimates.items()}
         classes = []
         if before.predicted is not None and after.predicted is not None:
-            entries = totals[1].cells.entries
+            design = now.design
             moves = _moves(before, after, listed=old.cases and new.cases)
             by_class: Slices = [([], after.truth == k) for k in range(len(order))]
             classes = [
-                replace(setback, of_class=k) for k, setback in _setbacks(by_class, before, after, entries)
+                replace(degradation, of_class=k)
+                for k, degradation in _degradations(by_class, before, after, design)
             ]
             candidates = (
                 slices(new_table, new)
                 + slices(old_table, old)
                 + _where_broken(before, after, new_rows, new.provenance.seed)
             )
-            segments = _distinct(candidates, dict(_setbacks(candidates, before, after, entries)))
+            segments = _distinct(candidates, dict(_degradations(candidates, before, after, design)))
     else:
-        metrics = {metric: changes.unpaired(*pair) for metric, pair in estimates.items()}
+        metrics = {metric: differences.unpaired(*pair) for metric, pair in estimates.items()}
         classes = _unpaired_classes(old, new, order)
 
     metrics = {
-        (name, k): replace(_judged(name, change, *estimates[name, k]), of_class=k)
+        (name, k): replace(_judged(describe(name, new).better, change, *estimates[name, k]), of_class=k)
         for (name, k), change in metrics.items()
     }
     leading = [each for each in leading if each in metrics]
@@ -114,6 +117,12 @@ def compare(old: Results, old_rows: Scored | None, new: Results, new_rows: Score
     )
 
 
+def _in_both(metric: str, old: Results, new: Results) -> bool:
+    """A metric that depends on the costs is another metric under other costs."""
+    repriced = metric in METRICS and METRICS[metric].needs_costs and old.costs != new.costs
+    return metric in old.metrics and not repriced
+
+
 def _requirements_in_force(old: Results, new: Results, order: np.ndarray) -> list[Requirement]:
     """The new report's, and the old one's on any other metric."""
     current = [check.requirement for check in new.decision.requirements]
@@ -123,7 +132,7 @@ def _requirements_in_force(old: Results, new: Results, order: np.ndarray) -> lis
     ]
     replaced = {(each.metric, each.of_class) for each in current}
     kept = current + [each for each in earlier if (each.metric, each.of_class) not in replaced]
-    return [replace(r, of_class=None) if new.task == "binary" and r.of_class == 1 else r for r in kept]
+    return [replace(each, of_class=TASKS[new.task].named_class(each.of_class)) for each in kept]
 
 
 def _leading_metrics(
@@ -155,10 +164,9 @@ def _version(results: Results) -> Version:
     return Version(results.name, results.version, results.date, results.rows, results.decision.verdict)
 
 
-def _judged(metric: str, change: Change, old: Estimate, new: Estimate) -> Change:
+def _judged(better: Direction, change: Change, old: Estimate, new: Estimate) -> Change:
     if change.p is None or change.p >= ALPHA or change.old is None or change.new is None:
         return change
-    better = KINDS[metric].better
     if better == "zero" and change.old * change.new < 0:
         # The test shows that a bias which changed sides did move. Only the intervals show that its size did.
         small, large = sorted((old, new), key=lambda each: abs(each.value or 0))
@@ -176,7 +184,7 @@ def _moves(old: Sample, new: Sample, *, listed: bool) -> Moves:
 
     def rows(size: np.ndarray) -> list[MovedRow]:
         assert old.predicted is not None and new.predicted is not None
-        chosen = [row for row in np.argsort(-size, kind="stable")[: LISTED * listed] if size[row] > 0]
+        chosen = [row for row in np.argsort(-size, kind="stable")[:LISTED] if listed and size[row] > 0]
         return [
             MovedRow(
                 int(new.position[row]),
@@ -188,52 +196,51 @@ def _moves(old: Sample, new: Sample, *, listed: bool) -> Moves:
     return Moves(int((rise < 0).sum()), int((rise > 0).sum()), rows(-rise), rows(rise))
 
 
-def _where_broken(old: Sample, new: Sample, rows: Scored, seed: int) -> Slices:
+def _where_broken(old: Sample, new: Sample, rows: RowPredictions, seed: int) -> Slices:
     """With features at hand, the segments where the rows that changed mostly changed for the worse."""
     rise = new.loss() - old.loss()
     changed = np.flatnonzero(rise)
-    if rows.describer is None or not rows.describer.kinds or len(changed) < search.FEWEST_ROWS:
+    if rows.space is None or not rows.space.kinds or len(changed) < search.FEWEST_ROWS:
         return []
     cluster = None if new.cluster is None else new.cluster[changed]
-    found = search.confirmed_rules(rise[changed] > 0, rows.describer.take(changed), cluster, seed)
+    design = SamplingDesign.of_rows(len(changed), seed, cluster=cluster)
+    found = search.confirmed_rules(rise[changed] > 0, rows.space.take(changed), design)
     gate = Gate(rows.sample, raw=False)
-    return [
-        (gate.conditions(rule), rows.describer.rows_meeting(rule)) for rule in (found.rules if found else [])
-    ]
+    return [(gate.conditions(rule), rows.space.rows_meeting(rule)) for rule in (found.rules if found else [])]
 
 
-def _setbacks(
-    candidates: Slices, old: Sample, new: Sample, entries: Entries
-) -> Iterator[tuple[int, Setback]]:
+def _degradations(
+    candidates: Slices, old: Sample, new: Sample, design: SamplingDesign
+) -> Iterator[tuple[int, Degradation]]:
     """Those that got worse, allowing for how many were looked at."""
     before, after = old.loss(), new.loss()
     for place, (conditions, inside) in enumerate(candidates):
-        if np.count_nonzero(entries.weight[inside]) >= FEWEST_ROWS:
-            change = changes.of_losses(
-                before[inside], after[inside], entries.take(inside), classes=new.labels is not None
+        if np.count_nonzero(design.weight[inside]) >= FEWEST_SHARING:
+            change = differences.of_losses(
+                before[inside], after[inside], design.take(inside), zero_one=new.task.has_classes
             )
             if _rose(change, len(candidates)):
-                yield place, Setback(int(inside.sum()), change, conditions=conditions)
+                yield place, Degradation(int(inside.sum()), change, conditions=conditions)
 
 
 def _rose(change: Change, looks: int) -> bool:
     return change.p is not None and change.p < ALPHA / looks and (change.difference or 0) > 0
 
 
-def _distinct(candidates: Slices, setbacks: dict[int, Setback]) -> list[Setback]:
+def _distinct(candidates: Slices, degradations: dict[int, Degradation]) -> list[Degradation]:
     """The surest first, without those whose rows mostly repeat a surer one's."""
     kept: list[int] = []
-    for place in sorted(setbacks, key=lambda place: setbacks[place].change.p or 0):
+    for place in sorted(degradations, key=lambda place: degradations[place].change.p or 0):
         inside = candidates[place][1]
         if all(
-            (inside & candidates[other][1]).sum() < 0.7 * (inside | candidates[other][1]).sum()
+            (inside & candidates[other][1]).sum() < SAME_ROWS * (inside | candidates[other][1]).sum()
             for other in kept
         ):
             kept.append(place)
-    return [setbacks[place] for place in kept[:LISTED]]
+    return [degradations[place] for place in kept[:LISTED]]
 
 
-def _unpaired_classes(old: Results, new: Results, order: np.ndarray) -> list[Setback]:
+def _unpaired_classes(old: Results, new: Results, order: np.ndarray) -> list[Degradation]:
     def missed(recall: Estimate) -> Estimate:
         return (
             recall
@@ -242,11 +249,13 @@ def _unpaired_classes(old: Results, new: Results, order: np.ndarray) -> list[Set
         )
 
     tested = {
-        int(k): changes.unpaired(missed(was.recall), missed(new.per_class[k].recall))
+        int(k): differences.unpaired(missed(was.recall), missed(new.per_class[k].recall))
         for was, k in zip(old.per_class, order, strict=True)
     }
     return [
-        Setback(new.per_class[k].rows, change, k) for k, change in tested.items() if _rose(change, len(order))
+        Degradation(new.per_class[k].rows, change, k)
+        for k, change in tested.items()
+        if _rose(change, len(order))
     ]
 
 

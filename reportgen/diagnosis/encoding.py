@@ -9,8 +9,9 @@ import pandas as pd
 from reportgen.inputs.columns import ColumnKind, as_floats
 from reportgen.segments.conditions import levels_of
 
-LEVELS = 30
-TERMS = 20_000
+# The most frequent categories of a column, and terms of a text, that are kept so that the fits stay quick.
+LEVELS, TERMS = 30, 20_000
+# Trees need a dense table.
 TREE_TERMS = 300
 
 

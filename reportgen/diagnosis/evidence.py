@@ -1,4 +1,4 @@
-"""What every rule may look at."""
+"""What every check may look at."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,41 +7,49 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.diagnosis.references import Bench
+from reportgen.diagnosis.references import References
+from reportgen.evaluation.evaluation import Evaluation
 from reportgen.inputs.arrays import is_sparse
 from reportgen.inputs.columns import as_floats
 from reportgen.inputs.sample import Sample
 from reportgen.inputs.training import Training
-from reportgen.metrics.tables import Totals
 from reportgen.models.model import Model
 from reportgen.results.decision import Decision, Finding
 from reportgen.results.performance import ThresholdStudy
-from reportgen.segments.restating import Restated
+from reportgen.segments.proxies import ProxyOf
 
 
 @dataclass(frozen=True)
 class Evidence:
-    sample: Sample
-    totals: Totals
+    evaluation: Evaluation
+    """Of rows in memory: on an engine, an even sample of them."""
     decision: Decision
     model: Model | None
     training: Training | None
     threshold: ThresholdStudy | None
-    restating: dict[str, tuple[Restated, float]]
-    bench: Bench | None = None
-    leaked: bool = False
-    """Whether train holds test rows, on which no reference could then be judged."""
+    proxies: dict[str, tuple[ProxyOf, float]]
+    """The columns that all but repeat the target or the model's output."""
+    fitted: References | None = None
+    findings: tuple[Finding, ...] = ()
+    """Those of the earlier stages."""
+
+    @property
+    def sample(self) -> Sample:
+        return self.evaluation.sample
+
+    @property
+    def references(self) -> References:
+        """For a check that needs them."""
+        assert self.fitted is not None
+        return self.fitted
 
     @property
     def failed(self) -> bool:
         return self.decision.verdict == "redesign"
 
-    def no_bench(self, cause: str) -> Finding:
-        return Finding(
-            cause,
-            "unchecked",
-            "needs_train" if self.training is None else "leaked" if self.leaked else "few_rows",
-        )
+    @property
+    def invalidated(self) -> bool:
+        return any(finding.has_role("invalidates") for finding in self.findings)
 
     @cached_property
     def row_keys(self) -> tuple[np.ndarray, np.ndarray]:

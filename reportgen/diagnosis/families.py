@@ -1,4 +1,4 @@
-"""Families of models: which one the user's belongs to, its knobs, and a quick reference for each."""
+"""Families of models: which one the user's belongs to, what to tune, and a quick reference for each."""
 
 from typing import Any
 
@@ -15,8 +15,9 @@ _BY_MODULE = {
     "bayes": ("sklearn.naive_bayes",),
 }  # fmt: skip
 
-# Hyperparameter: whether a larger value is more flexible, and the values past which it starves or overfeeds.
-_KNOBS: dict[str, tuple[bool, float, float]] = {
+# For each hyperparameter: whether a larger value is more flexible, and the values beyond which it usually
+# underfits and overfits.
+_CAPACITY: dict[str, tuple[bool, float, float]] = {
     "n_neighbors": (False, 30, 4),
     "max_depth": (True, 5, 9),
     "depth": (True, 4, 8),
@@ -46,10 +47,10 @@ def family_of(model: Any) -> str | None:
     return "linear" if linear_kernel else family
 
 
-def knob(model: Any, *, more_flexible: bool) -> dict[str, Any]:
+def parameter_to_tune(model: Any, *, more_flexible: bool) -> dict[str, Any]:
     """The hyperparameter to move first, its value now and the way to move it; empty if none stands out."""
     parameters = estimators.parameters(model)
-    for name, (flexible_up, starves, overfeeds) in _KNOBS.items():
+    for name, (flexible_up, underfits, overfits) in _CAPACITY.items():
         if name not in parameters or name in _NOT_CAPACITY.get(family_of(model) or "", ()):
             continue
         value = parameters[name]
@@ -62,7 +63,7 @@ def knob(model: Any, *, more_flexible: bool) -> dict[str, Any]:
             size = float("inf")
         if not isinstance(size, int | float) or size < 0 or not identifiers.is_public_parameter(name, value):
             continue
-        limit, raise_it = starves if more_flexible else overfeeds, flexible_up == more_flexible
+        limit, raise_it = underfits if more_flexible else overfits, flexible_up == more_flexible
         if size <= limit if raise_it else size >= limit:
             return {"parameter": name, "current": str(value), "direction": "raise" if raise_it else "lower"}
     return {}

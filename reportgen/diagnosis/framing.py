@@ -1,31 +1,28 @@
 """A task framed wrongly: a regression on class codes, or classes that are quantities."""
 
+from typing import Any
+
 import numpy as np
 
 from reportgen.diagnosis.encoding import encode
-from reportgen.diagnosis.evidence import Evidence
 from reportgen.inputs.labels import key
 from reportgen.inputs.sample import Sample
-from reportgen.results.decision import Finding
 
-MOST_CODES = 40
-FEWEST_QUANTITIES = 8
+# More consecutive values than this are a count, and fewer numbered classes than that are plausibly grades.
+MOST_CODES, FEWEST_QUANTITIES = 40, 8
+# Enough to place the centre of each code.
 ROWS = 5000
 
 
-def misframed(evidence: Evidence) -> Finding | None:
-    sample = evidence.sample
-    return _codes_as_quantity(sample) if sample.task == "regression" else _quantity_as_classes(sample)
-
-
-def _codes_as_quantity(sample: Sample) -> Finding | None:
+def codes_as_quantity(sample: Sample) -> dict[str, Any] | None:
+    """The facts that show it, if the target of a regression is class codes."""
     rows = np.arange(0, sample.rows, max(1, sample.rows // ROWS))
     codes, code = np.unique(sample.truth[rows], return_inverse=True)
     if not 2 <= len(codes) <= MOST_CODES or (np.diff(codes) != 1).any() or np.bincount(code).min() < 10:
         return None
-    found = Finding("wrong_paradigm", "found", "class_codes", {"values": len(codes)})
+    facts = {"values": len(codes)}
     if len(codes) == 2:
-        return found
+        return facts
     features = sample.features
     frame = features.frame.iloc[rows]
     encoded = encode(
@@ -41,10 +38,11 @@ def _codes_as_quantity(sample: Sample) -> Finding | None:
     by_chance = table.var(axis=0).sum() * (1 / size[first] + 1 / size[second])
     if apart.mean() < 8 * by_chance.mean():
         return None
-    return found if np.corrcoef(np.sqrt((apart - by_chance).clip(0)), second - first)[0, 1] < 0.5 else None
+    return facts if np.corrcoef(np.sqrt((apart - by_chance).clip(0)), second - first)[0, 1] < 0.5 else None
 
 
-def _quantity_as_classes(sample: Sample) -> Finding | None:
+def quantity_as_classes(sample: Sample) -> dict[str, Any] | None:
+    """The facts that show it, if the classes are numbers and the errors land next to the truth."""
     numbers = [key(label) for label in sample.classes]
     if (
         sample.predicted is None
@@ -60,4 +58,4 @@ def _quantity_as_classes(sample: Sample) -> Finding | None:
     steps = float(abs(truth - predicted).mean())
     by_chance = float(abs(truth - np.random.default_rng(0).permutation(predicted)).mean())
     facts = {"values": len(numbers), "steps": steps, "by_chance": by_chance}
-    return Finding("wrong_paradigm", "found", "quantities", facts) if steps < 0.7 * by_chance else None
+    return facts if steps < 0.7 * by_chance else None

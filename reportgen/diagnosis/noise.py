@@ -1,4 +1,4 @@
-"""Tells wrong labels from hard rows, and wild targets from large errors."""
+"""Tells wrong labels from hard rows, and outlying targets from large errors."""
 
 from statistics import NormalDist
 
@@ -6,17 +6,20 @@ import numpy as np
 
 from reportgen.metrics.intervals import wilson
 
+# Of the score, finest at its ends, where wrong labels show.
 BINS = 40
-SMALLEST_FLOOR = 0.04
-# Of all errors, that the floor must account for.
+# Real data sets have about this share of doubtful labels without being at fault.
+SMALLEST_NOISE = 0.04
+# Of all errors, that the noise must account for.
 SMALLEST_SHARE = 0.38
 # Twice this log likelihood ratio is a chi-squared score that chance passes once in about 700.
 SURE = 4.5
+# With fewer, most bins hold a row or two.
 FEWEST_ROWS = 100
 
 
-def label_floor(truth: np.ndarray, output: np.ndarray) -> float | None:
-    """The share of labels that contradict even the surest predictions, if there is such a floor.
+def label_noise_rate(truth: np.ndarray, output: np.ndarray) -> float | None:
+    """The share of labels that contradict even the surest predictions, if there is one.
 
     With weak features, errors keep thinning out as confidence grows. Wrong labels are spread evenly, so
     the error rate levels off. This fits a logistic curve on the rank of the score, with and without a floor.
@@ -43,13 +46,13 @@ def label_floor(truth: np.ndarray, output: np.ndarray) -> float | None:
     ]
     curve = (0.5 + np.tanh(slope * (z - centre) / 2) / 2).astype(np.float32)
     floor = floor.astype(np.float32)
-    chance = (floor + (1 - (1 + binary) * floor) * curve).clip(1e-6, 1 - 1e-6)
+    chance = (floor + (1 - (2 if binary else 1) * floor) * curve).clip(1e-6, 1 - 1e-6)
     fit = (np.log(chance) @ np.float32(events) + np.log(1 - chance) @ np.float32(rows - events)).max(
         axis=(1, 2)
     )
     level = round(float(floor.ravel()[fit.argmax()]), 3)
     errors = np.minimum(events, rows - events).sum() if binary else events.sum()
-    if level < max(SMALLEST_FLOOR, SMALLEST_SHARE * errors / len(truth)) or fit.max() - fit[0] < SURE:
+    if level < max(SMALLEST_NOISE, SMALLEST_SHARE * errors / len(truth)) or fit.max() - fit[0] < SURE:
         return None
     # Flipped labels leave the other end sure too. A flat end beside a weak one is a rare event's base rate.
     top = np.argsort(-score, kind="stable")[: max(20, len(truth) // 100)]
@@ -57,17 +60,19 @@ def label_floor(truth: np.ndarray, output: np.ndarray) -> float | None:
     return level if not binary or sure_too else None
 
 
-def wild_targets(truth: np.ndarray, predicted: np.ndarray) -> tuple[int, float] | None:
+def outlying_targets(truth: np.ndarray, predicted: np.ndarray) -> tuple[int, float] | None:
     """How many targets lie far outside the errors of rows with a like prediction, and their share of the
     squared error."""
     if len(truth) < FEWEST_ROWS // 2:
         return None
     residual = truth - predicted
-    wild = np.zeros(len(truth), dtype=bool)
+    outlying = np.zeros(len(truth), dtype=bool)
     for part in np.array_split(np.argsort(predicted, kind="stable"), max(1, min(8, len(truth) // 60))):
         distance = abs(residual[part] - np.median(residual[part]))
         # The 80th percentile of a normal's absolute value is 1.28 standard deviations.
-        wild[part] = distance > 5.5 * np.quantile(distance, 0.8) / 1.28
-    wild &= abs(residual) > np.ptp(np.quantile(truth, [0.16, 0.84])) / 2
-    share = float(residual[wild] @ residual[wild] / (residual @ residual or 1))
-    return (int(wild.sum()), share) if wild.sum() >= max(3, len(truth) / 400) and share >= 0.4 else None
+        outlying[part] = distance > 5.5 * np.quantile(distance, 0.8) / 1.28
+    outlying &= abs(residual) > np.ptp(np.quantile(truth, [0.16, 0.84])) / 2
+    share = float(residual[outlying] @ residual[outlying] / (residual @ residual or 1))
+    return (
+        (int(outlying.sum()), share) if outlying.sum() >= max(3, len(truth) / 400) and share >= 0.4 else None
+    )

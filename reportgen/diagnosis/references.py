@@ -7,22 +7,23 @@ import numpy as np
 
 from reportgen.diagnosis import families
 from reportgen.diagnosis.encoding import Encoded, encode
-from reportgen.diagnosis.yardstick import Score, Yardstick, own_output
+from reportgen.diagnosis.scorer import Score, Scorer, own_output
+from reportgen.evaluation.evaluation import Evaluation
 from reportgen.inputs.arrays import take
 from reportgen.inputs.sample import Sample
 from reportgen.inputs.training import Training
-from reportgen.metrics.tables import Totals
 from reportgen.models.model import Model
 
-TRAIN_ROWS = 8_000
-TEST_ROWS = 10_000
+# The caps keep all the fits to about a second. A wide table gets fewer rows, to stay within CELLS.
+TRAIN_ROWS, TEST_ROWS, CELLS = 8_000, 10_000, 600_000
+# The user's model may be slow, and this many rows show a gap between train and test that is worth naming.
 OWN_TRAIN_ROWS = 3_000
-CELLS = 600_000
+# Each half of train must leave a reference twenty rows to learn from.
 FEWEST_ROWS = 40
 
 
 @dataclass(frozen=True)
-class Fitted:
+class ReferenceModel:
     name: str
     family: str
     score: Score
@@ -35,7 +36,7 @@ class HalfFit:
     """A reference fitted on half of the training rows: a point on its learning curve, and a held-out view
     of train."""
 
-    whole: Fitted
+    whole: ReferenceModel
     on_test: Score
     on_train: Score
     train_truth: np.ndarray
@@ -43,29 +44,32 @@ class HalfFit:
 
 
 @dataclass(frozen=True)
-class Bench:
-    yardstick: Yardstick
+class References:
+    """The user's model ("own") and the reference models, scored on the same test rows."""
+
+    scorer: Scorer
     family: str | None
     own: Score
     own_on_train: Score | None
-    references: list[Fitted]
+    models: list[ReferenceModel]
     halves: dict[str, HalfFit]
     """For "linear" and "trees"."""
     train_rows: int
     test_rows: np.ndarray
 
     @property
-    def best(self) -> Fitted:
-        return max(self.references, key=lambda reference: reference.score.value)
+    def best(self) -> ReferenceModel:
+        return max(self.models, key=lambda reference: reference.score.value)
 
     @property
     def best_half(self) -> HalfFit:
         return max(self.halves.values(), key=lambda half: half.whole.score.value)
 
 
-def fit(sample: Sample, totals: Totals, training: Training, model: Model | None) -> Bench | None:
+def fit(evaluation: Evaluation, training: Training, model: Model | None) -> References | None:
     """None where the rows are too few, or too alike, to compare models on."""
-    rng = np.random.default_rng(totals.seed)
+    sample, seed = evaluation.sample, evaluation.design.seed
+    rng = np.random.default_rng(seed)
     kinds = {name: sample.features.kinds[name] for name in training.frame.columns}
     train = _capped(training.truth, sample, int(np.clip(CELLS // len(kinds), 1500, TRAIN_ROWS)), rng)
     test = np.sort(_capped(sample.truth, sample, TEST_ROWS, rng))
@@ -77,34 +81,36 @@ def fit(sample: Sample, totals: Totals, training: Training, model: Model | None)
     if encoded is None:
         return None
 
-    yardstick, entries = Yardstick.of(sample), totals.cells.entries.take(test)
+    scorer, design = Scorer.of(sample), evaluation.design.take(test)
     family = families.family_of(model.estimator) if model else None
     classes = len(sample.classes)
-    chosen = families.references(classes, len(train), family, encoded.has_text, totals.seed % 2**32)
+    chosen = families.references(classes, len(train), family, encoded.has_text, seed % 2**32)
 
     def on_test(output: np.ndarray) -> Score:
-        return yardstick.score(sample.truth[test], output, entries)
+        return scorer.score(sample.truth[test], output, design)
 
     references = []
-    for name, (kin, estimator) in chosen.items():
-        output = _learn(estimator, kin, encoded, truth, classes, len(train))
-        references.append(Fitted(name, kin, on_test(output), output))
+    for name, (its_family, estimator) in chosen.items():
+        output = _learn(estimator, its_family, encoded, truth, classes, len(train))
+        references.append(ReferenceModel(name, its_family, on_test(output), output))
     halves = {}
-    for kin in ("linear", "trees"):
-        whole = max((each for each in references if each.family == kin), key=lambda each: each.score.value)
-        held_out, output = np.split(
-            _learn(chosen[whole.name][1], kin, encoded, truth, classes, half), [len(train) - half]
+    for its_family in ("linear", "trees"):
+        whole = max(
+            (each for each in references if each.family == its_family), key=lambda each: each.score.value
         )
-        halves[kin] = HalfFit(
-            whole, on_test(output), yardstick.score(truth[half:], held_out), truth[half:], held_out
+        held_out, output = np.split(
+            _learn(chosen[whole.name][1], its_family, encoded, truth, classes, half), [len(train) - half]
+        )
+        halves[its_family] = HalfFit(
+            whole, on_test(output), scorer.score(truth[half:], held_out), truth[half:], held_out
         )
 
     own_on_train = None
     if model is not None:
         seen = train[:OWN_TRAIN_ROWS]
-        own_on_train = yardstick.score(training.truth[seen], model.output(sample, take(training.data, seen)))
-    return Bench(
-        yardstick,
+        own_on_train = scorer.score(training.truth[seen], model.output(sample, take(training.data, seen)))
+    return References(
+        scorer,
         family,
         on_test(own_output(sample, test)),
         own_on_train,
@@ -116,9 +122,9 @@ def fit(sample: Sample, totals: Totals, training: Training, model: Model | None)
 
 
 def _capped(truth: np.ndarray, sample: Sample, most: int, rng: np.random.Generator) -> np.ndarray:
-    """A shuffled sample. Where the yardstick is a ranking, it may as well keep every row of a rare class."""
+    """A shuffled sample. Where the scorer is a ranking, it may as well keep every row of a rare class."""
     rows = rng.permutation(len(truth))
-    if len(rows) > most and Yardstick.of(sample).metric == "roc_auc":
+    if len(rows) > most and Scorer.of(sample).metric == "roc_auc":
         rare = truth[rows] == np.bincount(truth).argmin()
         kept = rows[rare][: max(most // 20, round(most * rare.mean()))]
         rows = rng.permutation(np.concatenate([kept, rows[~rare][: most - len(kept)]]))

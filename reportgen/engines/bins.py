@@ -7,7 +7,8 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
-from reportgen.metrics.tables import Entries, Ranking
+from reportgen.metrics.tables import Ranking
+from reportgen.resampling import SamplingDesign
 
 # The few functions of NumPy that a formula may use, for an engine's columns.
 ON_ENGINE = SimpleNamespace(
@@ -16,7 +17,9 @@ ON_ENGINE = SimpleNamespace(
     clip=lambda x, low, high: nw.min_horizontal(nw.max_horizontal(x, nw.lit(low)), nw.lit(high)),
     where=lambda condition, yes, no: nw.when(condition).then(yes).otherwise(no),
 )
+# Under the last digit that a report prints.
 AUC_ERROR = 1e-4
+# The most keeps the table that comes back to tens of megabytes.
 FEWEST_BINS, MOST_BINS = 2**12, 2**21
 # Absolute errors within this ratio share a bin.
 ERROR_RESOLUTION = 2e-4
@@ -35,7 +38,7 @@ def bins_per_unit(rankings: list[Ranking], probabilities: bool) -> float:
     span = float(np.ptp(inner)) if len(inner) and np.ptp(inner) else 1.0
 
     def bound(ranking: Ranking, place: np.ndarray, count: float) -> float:
-        binned = Ranking(ranking.entries, np.floor(place * count / span), ranking.positive)
+        binned = Ranking(ranking.design, np.floor(place * count / span), ranking.positive)
         return tied_share(binned) - tied_share(ranking)
 
     count = FEWEST_BINS
@@ -60,18 +63,18 @@ def tied_share(ranking: Ranking, among: np.ndarray | bool = True) -> float:
     )
 
 
-def entries_of(table: pd.DataFrame, scale: float) -> Entries:
+def design_of(table: pd.DataFrame, scale: float, seed: int = 0) -> SamplingDesign:
     """`scale` is the mean weight."""
     rows = table["rows"].to_numpy(float)
     block = table["block"].to_numpy(int) if "block" in table else np.zeros(len(table), dtype=int)
     if "weight" not in table:
-        return Entries(rows, rows, rows, block, clustered=False)
-    return Entries(
+        return SamplingDesign(rows, rows, rows, block, seed)
+    return SamplingDesign(
         rows,
         table["weight"].to_numpy() / scale,
         table["weight_squared"].to_numpy() / scale**2,
         block,
-        clustered=False,
+        seed,
     )
 
 
@@ -79,5 +82,5 @@ def ranking_of(table: pd.DataFrame, scale: float) -> tuple[Ranking, float]:
     """From the bins of one class, with the bound on its AUC's error. A bin of one score loses nothing."""
     by_bin = table.groupby("bin")
     low, high = by_bin["low"].transform("min").to_numpy(), by_bin["high"].transform("max").to_numpy()
-    ranking = Ranking(entries_of(table, scale), (low + high) / 2, table["positive"].to_numpy(bool))
+    ranking = Ranking(design_of(table, scale), (low + high) / 2, table["positive"].to_numpy(bool))
     return ranking, tied_share(ranking, among=np.bincount(ranking.level, low < high) > 0)

@@ -17,24 +17,29 @@ from reportgen.engines import bins, rules
 from reportgen.engines.bins import ON_ENGINE
 from reportgen.engines.expressions import is_missing, lookup, number
 from reportgen.engines.sampling import Sampled
-from reportgen.metrics import losses, reduce, worst
-from reportgen.metrics.tables import Cells, Entries, Ranking, Totals
+from reportgen.evaluation import worst
+from reportgen.evaluation.evaluation import Evaluation
+from reportgen.metrics.row_losses import RowLoss, Rows
+from reportgen.metrics.tables import AbsoluteErrors, Cells, Ranking, Totals
 from reportgen.results.performance import WorstCase
 from reportgen.results.report import Scale
-from reportgen.results.segments import Condition
+from reportgen.results.segments import Breakdown, Condition
 from reportgen.segments import groups
-from reportgen.segments.conditions import Describer
-from reportgen.segments.groups import Split
-from reportgen.segments.population import Counted
+from reportgen.segments.conditions import ConditionSpace
+from reportgen.segments.population import Aggregates
+from reportgen.tasks.classification import Classification
+from reportgen.tasks.regression import stratum_cuts
 
+# Blocks multiply the rows that a pass brings back, so a large confusion matrix gets fewer.
 BLOCKS, BLOCKED_CELLS = 256, 20_000
+# Ten times as many as a report shows, which leaves the pool of small groups something to count.
 COUNTED_GROUPS = 300
 
 
 class Reduced(Sampled):
     @property
     def unmeasurable(self) -> list[str]:
-        kinds = Describer.of(self.searched, [], None).kinds
+        kinds = ConditionSpace.of(self.searched, [], None).kinds
         return [name for name, kind in kinds.items() if not rules.can_measure(self.source, name, kind)]
 
     def _aggregate(
@@ -69,14 +74,20 @@ class Reduced(Sampled):
         count = int(np.clip(BLOCKED_CELLS // len(self.value_counts.cells), 16, BLOCKS))
         return keys | ({"block": (nw.col("chance") * count).floor().cast(nw.Int16)} if blocks else {})
 
+    @property
+    def _losses(self) -> list[RowLoss]:
+        template = self.template
+        return template.task.row_losses if template.probabilities or not template.task.has_classes else []
+
     def _terms(self) -> dict[str, nw.Expr]:
-        truth, template = nw.col("truth"), self.template
-        if template.labels is None:
-            return losses.regression_terms(truth, nw.col("predicted"), self._mean, ON_ENGINE)
-        if not template.probabilities:
+        task, truth = self.template.task, nw.col("truth")
+        if not self._losses:
             return {}
-        miss = truth - ON_ENGINE.clip(self.scores[1], 0.0, 1.0) if template.task == "binary" else None
-        return losses.probability_terms(nw.col("of_truth"), miss, ON_ENGINE)
+        if isinstance(task, Classification):
+            rows = task.probability_rows(truth, nw.col("of_truth"), self.scores, ON_ENGINE)
+        else:
+            rows = Rows(truth, nw.col("predicted"), self._mean, xp=ON_ENGINE)
+        return {loss.name: loss.of(rows) for loss in self._losses}
 
     @property
     def _mean(self) -> float:
@@ -84,15 +95,17 @@ class Reduced(Sampled):
             self.value_counts.cells["weighted_truth"].sum() / self.value_counts.cells["weight"].sum()
         )
 
-    def _totals(self, table: pd.DataFrame, terms: Sequence[str], prefix: str = "") -> Totals:
+    def _totals(self, table: pd.DataFrame, prefix: str = "") -> Totals:
         truth, predicted = (
             table[name].to_numpy(int) if name in table else None for name in ("truth", "predicted")
         )
         sums = {
-            name: table.get(prefix + name, table[name]).to_numpy(float) / self.mean_weight for name in terms
+            loss: table.get(prefix + loss.name, table[loss.name]).to_numpy(float) / self.mean_weight
+            for loss in self._losses
+            if loss.name in table
         }
         cells = Cells(
-            bins.entries_of(table, self.mean_weight),
+            bins.design_of(table, self.mean_weight, self.options.seed),
             len(self.template.classes),
             truth,
             predicted,
@@ -105,10 +118,10 @@ class Reduced(Sampled):
                 stratum=table["stratum"].to_numpy(int),
                 span=(table["low"].to_numpy(), table["high"].to_numpy()),
             )
-        return Totals(cells, self.options.seed, costs=self.options.costs)
+        return Totals(cells, costs=self.options.costs)
 
-    def count(self, found: Sequence[list[Condition]], describer: Describer) -> Counted:
-        terms, truth = self._terms(), nw.col("truth")
+    def count(self, found: Sequence[list[Condition]], space: ConditionSpace) -> Aggregates:
+        task, terms, truth = self.template.task, self._terms(), nw.col("truth")
         keys = self._cell_keys(blocks=bool(terms)) | {
             "rules": fold(
                 operator.add,
@@ -120,48 +133,41 @@ class Reduced(Sampled):
             )
         }
         baseline = None
-        if self.template.labels is not None:
+        if isinstance(task, Classification):
             table = self._aggregate(keys, terms)
-            rankings, bound = self._rankings()
-            totals = replace(
-                self._totals(table, list(terms)), rankings=rankings, lacks_scores=self.template.lacks_scores
-            )
+            rankings, bound = self._rankings(task)
+            totals = replace(self._totals(table), rankings=rankings, lacks_scores=self.template.lacks_scores)
         else:
-            keys["stratum"] = _steps_above(truth, reduce.stratum_cuts(self.even.sample.truth))
-            of_mean = losses.regression_terms(truth, self._mean, self._mean, ON_ENGINE)
-            table = self._aggregate(
-                keys, terms | {f"mean_{name}": of_mean[name] for name in ("absolute", "relative")}, truth
+            keys["stratum"] = _steps_above(truth, stratum_cuts(self.even.sample.truth))
+            of_mean = Rows(truth, self._mean, self._mean, xp=ON_ENGINE)
+            terms |= {f"mean_{loss.name}": loss.of(of_mean) for loss in self._losses if loss.uses_model}
+            table, bound = self._aggregate(keys, terms, truth), None
+            totals = replace(self._totals(table), absolute_errors=self._absolute_errors(nw.col("predicted")))
+            baseline = replace(
+                self._totals(table, "mean_"), absolute_errors=self._absolute_errors(self._mean)
             )
-            totals, bound = (
-                replace(
-                    self._totals(table, list(terms)),
-                    absolute_errors=self._absolute_errors(nw.col("predicted")),
-                ),
-                None,
-            )
-            baseline = self._totals(
-                table.assign(mean_squared=table["deviation"]), list(terms), prefix="mean_"
-            )
-            baseline = replace(baseline, absolute_errors=self._absolute_errors(self._mean))
         inside = [table["rules"].to_numpy(int) >> place & 1 == 1 for place in range(len(found))]
         scale = Scale(self.source.engine, self.enriched.sample.rows, bound)
-        return Counted(totals, inside, [self._split(name) for name in self.roles.groups], baseline, scale)
+        evaluation = Evaluation(task, totals, trivial_model=baseline)
+        return Aggregates(evaluation, inside, [self._breakdown(name) for name in self.roles.groups], scale)
 
-    def _absolute_errors(self, predicted: nw.Expr | float) -> tuple[np.ndarray, Entries]:
+    def _absolute_errors(self, predicted: nw.Expr | float) -> AbsoluteErrors:
         error = (nw.col("truth") - predicted).abs()
         table = self._aggregate({"bin": ((error + 1e-300).log() / bins.ERROR_RESOLUTION).floor()}, {}, error)
         middle = ((table["low"] + table["high"]) / 2).to_numpy()
-        return np.append(middle[:-1], table["high"].iloc[-1]), bins.entries_of(table, self.mean_weight)
+        return AbsoluteErrors(
+            bins.design_of(table, self.mean_weight), np.append(middle[:-1], table["high"].iloc[-1])
+        )
 
-    def _rankings(self) -> tuple[dict[int, Ranking], float | None]:
+    def _rankings(self, task: Classification) -> tuple[dict[int, Ranking], float | None]:
         if not self.scores:
             return {}, None
         classes, probabilities = (
-            [1] if self.template.task == "binary" else np.unique(self.template.truth).tolist(),
+            task.ranked_classes(self.template.truth),
             self.template.probabilities,
         )
         frame, score, of = self.frame, self.scores[1], nw.lit(1)
-        if self.template.task != "binary":
+        if not task.has_positive:
             names = [f"score_{k}" for k in classes]
             frame = frame.unpivot(names, index=["truth", *(["weight"] if self.roles.weight else [])])
             score, of = nw.col("value"), lookup(nw.col("variable"), names, classes, -1)
@@ -181,7 +187,7 @@ class Reduced(Sampled):
             fineness *= min(4 * bound / bins.AUC_ERROR, bins.MOST_BINS / len(table))
         return {k: ranking for k, (ranking, _) in each.items()}, bound
 
-    def _split(self, name: str) -> Split:
+    def _breakdown(self, name: str) -> Breakdown:
         seen, key = self.enriched.sample.groups[name], self.source.column(name)
         frame, span, unlisted = self.frame, None, 0
         if (cuts := groups.range_cuts(seen)) is not None:
@@ -192,19 +198,19 @@ class Reduced(Sampled):
                 key.is_in(seen.value_counts().index[:COUNTED_GROUPS].tolist()) | key.is_null()
             )
             unlisted = seen.nunique() - COUNTED_GROUPS
-        terms = {} if self.template.labels else self._terms()
+        task = self.template.task
+        # Sums need blocks, which multiply the table, so they are left out unless a metric of groups has any.
+        terms = self._terms() if any(metric.row_losses for metric in task.group_metrics) else {}
         table = self._aggregate({"group": key, **self._cell_keys(blocks=bool(terms))}, terms, span, frame)
         column = (
             table["group"]
             if cuts is None
             else groups.named_ranges(table["group"], table["low"], table["high"])
         )
-        split = groups.split(
-            name,
-            column if cuts is not None else self.source.restore(column.to_frame(name))[name],
-            self._totals(table, list(terms)),
-        )
-        return split._replace(more=split.more + unlisted)
+        if cuts is None:
+            column = self.source.restore(column.to_frame(name))[name]
+        totals = replace(self._totals(table), lacks_scores=self.template.lacks_scores)
+        return groups.breakdown(name, column, Evaluation(task, totals), unlisted)
 
     def first_truths(self, name: str, value: Any, count: int) -> np.ndarray:
         query = self.frame.filter(self.source.column(name) == nw.lit(value)).select("truth").head(count)

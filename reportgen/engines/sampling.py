@@ -10,12 +10,11 @@ import pandas as pd
 from reportgen.engines.expressions import argmax, is_missing, lookup, number
 from reportgen.engines.sources import Roles, Source
 from reportgen.engines.value_counts import ValueCounts
+from reportgen.evaluation.evaluation import Evaluation
 from reportgen.inputs.columns import ColumnKind, Features
 from reportgen.inputs.labels import Factorized
 from reportgen.inputs.sample import Sample
-from reportgen.metrics import reduce
 from reportgen.options import Options
-from reportgen.segments.population import View
 
 # A simple random sample of this size estimates any share to within half a point, 19 times in 20.
 EVEN_ROWS = 40_000
@@ -115,7 +114,7 @@ class Sampled:
         search_rate = even if sample.predicted is None else np.where(sample.loss() > 0, rate_for_errors, even)
         self.searched = sample.take(np.flatnonzero(chance < search_rate))
         self.even, self.enriched = (
-            View(each, reduce.of_sample(each, self.options.seed, self.options.costs))
+            Evaluation.of(each, self.options.seed, self.options.costs)
             for each in (
                 sample.take(np.flatnonzero(chance < even)),
                 replace(sample, weight=weight / weight.mean()),

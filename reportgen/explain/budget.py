@@ -94,7 +94,7 @@ def plan(model: Model, sample: Sample, picker: Picker) -> Plan:
         return Plan(False, donors, rows(allowed, donors), per_case, lime)
     # Two rows are joined by a walk in each direction, whose ends are known beforehand.
     pairs = min(allowed / (2 * max(walk - 2, 1)), room)
-    mimic = narrow and sample.task != "multiclass"
+    mimic = narrow and not sample.task.averages_classes
     usual_rounds, ratio = (MIMIC_ROUNDS, MIMIC_ROWS_PER_ROUND) if mimic else (ROUNDS, ROWS_PER_ROUND)
     rounds = np.clip(pairs // fewest_rows, FEWEST_ROUNDS, usual_rounds)
     count = int(np.clip(min(pairs / rounds, np.sqrt(pairs * ratio)), 4, PAIRED_ROWS))

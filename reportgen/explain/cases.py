@@ -50,7 +50,7 @@ def case(
     return Case(
         row=sample.place(row),
         kind=kind,
-        label=None if sample.task == "regression" else sample.classes[output],
+        label=None if not sample.task.has_classes else sample.classes[output],
         truth=sample.label(sample.truth[row]),
         predicted=None if sample.predicted is None else sample.label(sample.predicted[row]),
         base=float(found.base[output]),

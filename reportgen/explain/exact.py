@@ -143,7 +143,7 @@ def _verified(
     method: str, base: np.ndarray, panels: np.ndarray, sample: Sample, own: np.ndarray
 ) -> Exact | None:
     values = panels.mean(axis=0)
-    if sample.task != "regression":
+    if sample.task.has_classes:
         if sample.layout is None or values.shape[2] not in (1, len(sample.classes)):
             return None
         if values.shape[2] == 1:
@@ -155,7 +155,7 @@ def _verified(
             return None
         base, values = base[order], values[:, :, order]
     scales = {own_scale(sample): own}
-    if sample.task == "binary" and sample.probabilities:
+    if sample.task.has_positive and sample.probabilities:
         scales["log_odds"] = log_odds(own)
     for scale, output in scales.items():
         # shap reads trees in float32, so a value at a split can take the wrong branch. In a background row

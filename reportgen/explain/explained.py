@@ -57,14 +57,14 @@ class Explained:
 
 
 def own_scale(sample: Sample) -> str:
-    return "target" if sample.task == "regression" else "probability" if sample.probabilities else "score"
+    return "target" if not sample.task.has_classes else "probability" if sample.probabilities else "score"
 
 
 def explained_output(sample: Sample, row: int) -> int:
     """The positive class in binary, the predicted one in multiclass."""
-    if sample.task == "multiclass" and sample.predicted is not None:
+    if sample.task.averages_classes and sample.predicted is not None:
         return int(sample.predicted[row])
-    return int(sample.task == "binary")
+    return int(sample.task.has_positive)
 
 
 def by_column(players: list[Player], values: np.ndarray, width: int) -> np.ndarray:

@@ -23,9 +23,9 @@ def shap_values(explained: Explained, sample: Sample) -> ShapValues:
         explained, rows=explained.rows[even], overall=[explained.overall[place] for place in even]
     )
     masker = explained.masker
-    outputs = slice(None) if sample.task == "multiclass" else -1
+    outputs = slice(None) if sample.task.averages_classes else -1
     fields: dict[str, object] = {"base_values": np.array([each.base[outputs] for each in explained.overall])}
-    if sample.task == "multiclass":
+    if sample.task.averages_classes:
         fields["output_names"] = [str(label) for label in sample.classes]
     if explained.words_only:
         words = [[f"{player.word} " for player in masker.players(row)] for row in explained.rows.tolist()]

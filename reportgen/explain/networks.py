@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
+from reportgen.evaluation.worst import severity
 from reportgen.inputs.sample import Sample
-from reportgen.metrics.worst import severity
 from reportgen.models.model import ImageNetwork, Model, TextNetwork
 from reportgen.results.explanation import Case, Explanation, Weight
 

@@ -9,7 +9,7 @@ from reportgen.explain.cases import LISTED_COLUMNS
 from reportgen.explain.explained import Explained
 from reportgen.explain.pairs import walks_variance
 from reportgen.inputs.sample import Sample
-from reportgen.metrics.intervals import Z
+from reportgen.resampling import Z
 from reportgen.results.explanation import Importance
 
 # More than a report shows, since the privacy gate may hold some back.
@@ -30,7 +30,7 @@ def of(explained: Explained, size: np.ndarray, sample: Sample) -> list[Importanc
         return Importance(name, value, Z * math.sqrt(variance))
 
     def by_column(values: np.ndarray) -> np.ndarray:
-        return values[:, :, 0 if sample.task == "multiclass" else -1 :].mean(axis=2).T
+        return values[:, :, 0 if sample.task.averages_classes else -1 :].mean(axis=2).T
 
     if explained.words_only:
         of_words = words.sizes(explained.drifts())

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from reportgen.evaluation.worst import severity
 from reportgen.inputs.columns import as_floats
 from reportgen.inputs.sample import Sample
-from reportgen.metrics.worst import severity
 
 POOL = 4000
 LENT = 10
@@ -38,7 +38,7 @@ class Picker:
         self.pool, output = pool[order], output[order]
         weight = np.ones(len(pool)) if sample.weight is None else sample.weight[self.pool]
         self.share = weight / weight.sum()
-        unusual = abs(output - np.median(output)) * self.share * (sample.task != "multiclass")
+        unusual = abs(output - np.median(output)) * self.share * (not sample.task.averages_classes)
         self.unusual = unusual / unusual.sum() if unusual.any() else self.share
         traits = _traits(sample, self.pool)
         self.traits = (traits - self.share @ traits).astype(np.float32)
@@ -89,7 +89,7 @@ class Picker:
 
 
 def _output(sample: Sample) -> np.ndarray:
-    if sample.task == "binary" and sample.scores is not None:
+    if sample.task.has_positive and sample.scores is not None:
         return sample.scores[:, 1]
     assert sample.predicted is not None
     return sample.predicted.astype(float)
@@ -108,7 +108,7 @@ def _traits(sample: Sample, pool: np.ndarray) -> np.ndarray:
         codes = pd.factorize(values)[0] + 1
         return 1.0 * (codes[:, None] == np.argsort(-np.bincount(codes), kind="stable")[:8])
 
-    blocks = [2 * (of_levels if sample.task == "multiclass" else of_numbers)(_output(sample)[pool])]
+    blocks = [2 * (of_levels if sample.task.averages_classes else of_numbers)(_output(sample)[pool])]
     features = sample.features
     for name in features.model_columns[:MOST_COLUMNS]:
         column, kind = features.frame[name].iloc[pool], features.kinds[name]
@@ -129,27 +129,27 @@ def telling_cases(sample: Sample) -> dict[int, str]:
         }
     worst_first = np.argsort(-severity(sample), kind="stable")
     truth, predicted = sample.truth[worst_first], sample.predicted[worst_first]
-    if sample.task == "regression":
+    if not sample.task.has_classes:
         kinds = {"overestimate": predicted > truth, "underestimate": predicted < truth}
-    elif sample.task == "binary":
+    elif sample.task.has_positive:
         kinds = {"false_negative": predicted < truth, "false_positive": predicted > truth}
     else:
         kinds = {}
     cases = {int(worst_first[chosen.argmax()]): kind for kind, chosen in kinds.items() if chosen.any()}
-    if sample.task == "multiclass":
+    if sample.task.averages_classes:
         pair = truth * len(sample.classes) + predicted
         frequent = np.argsort(-np.bincount(pair, truth != predicted), kind="stable")[:ERROR_CASES]
         wrong = [(pair == each) & (truth != predicted) for each in frequent]
         cases = {int(worst_first[chosen.argmax()]): "confusion" for chosen in wrong if chosen.any()}
 
     if sample.scores is not None:
-        if sample.task == "binary" and sample.threshold is not None:
+        if sample.task.has_positive and sample.threshold is not None:
             doubt = abs(sample.scores[:, 1] - sample.threshold)
         else:
             doubt = np.ptp(np.partition(sample.scores, -2, axis=1)[:, -2:], axis=1)
         cases.setdefault(int(doubt.argmin()), "borderline")
-    hits = worst_first if sample.task == "regression" else worst_first[truth == predicted]
-    if sample.task == "binary" and sample.truth[hits].any():
+    hits = worst_first if not sample.task.has_classes else worst_first[truth == predicted]
+    if sample.task.has_positive and sample.truth[hits].any():
         hits = hits[sample.truth[hits] == 1]
     if len(hits):
         cases.setdefault(int(hits[len(hits) // 2]), "typical")

@@ -21,7 +21,7 @@ CLASSES = 12
 
 def of(explained: Explained, sample: Sample) -> Explanation:
     masker, table, share, even = explained.masker, explained.table(), explained.weights, explained.even
-    multiclass = sample.task == "multiclass"
+    multiclass = sample.task.averages_classes
     size = ranking.sizes(table, explained)
     importance = ranking.of(explained, size, sample)
 
@@ -46,7 +46,7 @@ def of(explained: Explained, sample: Sample) -> Explanation:
         rows=len(table),
         background_rows=explained.background_rows,
         evaluations=explained.evaluations,
-        of_class=None if sample.task == "regression" else focus,
+        of_class=None if not sample.task.has_classes else focus,
         effects=effects,
         per_class=per_class,
         words=[

@@ -41,7 +41,7 @@ def towards(explained: Explained, sample: Sample) -> list[ClassWeights]:
     if not seen:
         return []
     push = np.array([np.sum([value for _, value in uses], axis=0) / count for uses in seen.values()])
-    if sample.task == "regression":
+    if not sample.task.has_classes:
         push = np.column_stack([-push, push])
     # A word in every text adds up to much while telling nothing: rank by the push per use too.
     merit = push / np.array([[len(uses) + 2] for uses in seen.values()]) ** 0.85

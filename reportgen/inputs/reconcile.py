@@ -58,7 +58,8 @@ def classification(
         classes = positive.with_second_class(classes, options.positive)
     classes = replace(classes, values=ordering.own_order(classes.values, y.dtype) or classes.values)
 
-    binary = task.is_binary(classes, options)
+    posed = task.classification_of(classes, options)
+    binary = posed.has_positive
     if binary:
         anomaly = positive.anomaly(classes) if metadata.score_kind == "anomaly" else None
         chosen = (
@@ -67,7 +68,7 @@ def classification(
         classes = positive.choose(classes, np.bincount(classes.encode(truth), counts, 2), chosen)
     sample = replace(
         sample,
-        task=task.BINARY if binary else task.MULTICLASS,
+        task=posed,
         labels=classes,
         truth=classes.encode(truth),
         predicted=None if predicted is None else classes.encode(predicted),

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from reportgen.errors import InputError, unknown
 from reportgen.inputs.labels import Classes, display_names
+from reportgen.metrics.catalogue import METRICS
 from reportgen.options import Options
-from reportgen.results.base import Task
-from reportgen.results.catalogue import KINDS, PER_CLASS, metrics_of
 from reportgen.results.decision import Requirement
+from reportgen.tasks import Task
 
 _METRIC = r"(?P<metric>[^\W\d][\w² -]*?)\s*(?:\[(?P<label>.+)\])?"
 _FORM = re.compile(
@@ -18,23 +18,19 @@ _FORM = re.compile(
     r"(?P<number>[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,2})?)\s*(?P<percent>%)?",
     re.IGNORECASE | re.DOTALL,
 )
-_ALIASES = {
-    **dict.fromkeys(("auc", "auc_roc"), "roc_auc"),
-    **dict.fromkeys(("sensitivity", "sensibilidad"), "recall"),
-    **{"exactitud": "accuracy", "precisión": "precision", "especificidad": "specificity", "r²": "r2"},
+# The options that only some tasks accept, and what those tasks are called.
+_APPLIES_TO = {
+    **dict.fromkeys(("positive", "threshold", "costs"), "binary classification"),
+    **dict.fromkeys(("objective", "class_names"), "classification"),
 }
-_OF_THE_POSITIVE = (*PER_CLASS, "average_precision")
 
 
 def parse_all(options: Options, task: Task, classes: Classes | None) -> list[Requirement]:
-    if task != "binary":
-        for name in ("positive", "threshold", "costs"):
-            if getattr(options, name) is not None:
-                raise InputError(f"{name} applies to binary classification, and this task is {task}.")
-    if task == "regression" and (options.objective or options.class_names):
-        raise InputError("objective and class_names apply to classification, and this task is regression.")
+    for name, tasks in _APPLIES_TO.items():
+        if getattr(options, name) not in (None, [], {}) and name not in task.options:
+            raise InputError(f"{name} applies to {tasks}, and this task is {task.name}.")
     requirements = list(dict.fromkeys(_parse(text, options, task, classes) for text in options.require))
-    depends = any(r.metric in _OF_THE_POSITIVE and r.of_class is None for r in requirements)
+    depends = any(METRICS[r.metric].uses_positive and r.of_class is None for r in requirements)
     if classes and classes.positive_is_a_guess and (depends or options.costs):
         raise InputError(
             f"A requirement or a cost depends on which class is positive, {classes.values[0]!r} or "
@@ -47,7 +43,7 @@ def _on_both_sides(requirement: Requirement, others: list[Requirement]) -> Requi
     """Where 0 is best, a bound holds on both sides of it, unless another requirement gives the other end."""
     metric, threshold = requirement.metric, requirement.threshold
     has_other_end = any(each.metric == metric and each.at_least != requirement.at_least for each in others)
-    if KINDS[metric].better != "zero" or has_other_end:
+    if METRICS[metric].better != "zero" or has_other_end:
         return requirement
     if requirement.margin(0) <= 0:
         raise InputError(
@@ -63,15 +59,15 @@ def named_metric(text: str, options: Options, task: Task, classes: Classes | Non
     """The metric in "recall" or "recall[spam]", and its class."""
     match = re.fullmatch(_METRIC, text.strip(), re.DOTALL)
     metric = re.sub("[ -]", "_", (match["metric"] if match else text).lower())
-    metric = _ALIASES.get(metric, metric)
+    metric = next((each.id for each in METRICS.values() if metric in each.aliases), metric)
     if match and match["label"] is not None:
         if classes is None:
-            raise InputError(f"{text.strip()!r} names a class, and this task is regression.")
-        if metric not in PER_CLASS:
-            raise unknown("metric of one class", metric, PER_CLASS)
+            raise InputError(f"{text.strip()!r} names a class, and this task is {task.name}.")
+        if metric not in (valid := [each.id for each in task.class_metrics]):
+            raise unknown("metric of one class", metric, valid)
         return metric, _class(match["label"], classes, options)
-    if metric not in (valid := metrics_of(task, costs=bool(options.costs))):
-        raise unknown(f"{task} metric", metric, valid)
+    if metric not in (valid := [each.id for each in task.metrics(costs=bool(options.costs))]):
+        raise unknown(f"{task.name} metric", metric, valid)
     return metric, None
 
 
@@ -86,7 +82,7 @@ def _parse(text: Any, options: Options, task: Task, classes: Classes | None) -> 
     metric, of_class = named_metric(match.string[: match.start("op")], options, task, classes)
     op: Any = {"≥": ">=", "≤": "<="}.get(match["op"], match["op"])
     requirement = Requirement(metric, op, _threshold(text, metric, match), of_class)
-    better = KINDS[metric].better
+    better = METRICS[metric].better
     if better != "zero" and requirement.at_least != (better == "higher"):
         raise InputError(
             f"The requirement {text!r} points the wrong way: {better} is better for {metric}, "
@@ -105,20 +101,20 @@ def _class(label: str, classes: Classes, options: Options) -> int:
 
 
 def _threshold(text: str, metric: str, match: re.Match[str]) -> float:
-    kind, number = KINDS[metric], match["number"]
-    if kind.scale.startswith("target") and re.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3}|\.000)", number):
+    declared, number = METRICS[metric], match["number"]
+    if declared.unit.startswith("target") and re.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3}|\.000)", number):
         raise InputError(
             f"In the requirement {text!r}, {number} could be thousands or decimals. "
             "Write it with no thousands separator, and with a point for decimals."
         )
     value = float(number.replace(",", "."))
-    if match["percent"] and kind.scale != "percent":
-        if kind.scale != "score":
+    if match["percent"] and declared.unit != "percent":
+        if declared.unit != "score":
             raise InputError(f"In the requirement {text!r}, {metric} is not a percentage. For one, use mape.")
         value = round(value / 100, 12)
-    if not kind.least <= value <= kind.most or abs(value) > 1e300:
+    if not declared.least <= value <= declared.most or abs(value) > 1e300:
         hint = f" For {value:g} %, write {value / 100:g}." if 1 < value <= 100 else ""
         raise InputError(
-            f"In the requirement {text!r}, {metric} lies from {kind.least:g} to {kind.most:g}.{hint}"
+            f"In the requirement {text!r}, {metric} lies from {declared.least:g} to {declared.most:g}.{hint}"
         )
     return value

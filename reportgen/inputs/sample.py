@@ -8,8 +8,10 @@ import pandas as pd
 from reportgen.inputs.columns import Features
 from reportgen.inputs.labels import Classes
 from reportgen.inputs.scores import ScoreLayout
-from reportgen.results.base import Label, Task
+from reportgen.resampling import SamplingDesign
+from reportgen.results.base import Label
 from reportgen.results.report import ScoreReading
+from reportgen.tasks import Task
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,9 @@ class Sample:
     groups: pd.DataFrame = field(default_factory=pd.DataFrame)
     row_id: pd.Series | None = None
     without_truth: int = 0
+
+    def design(self, seed: int) -> SamplingDesign:
+        return SamplingDesign.of_rows(self.rows, seed, self.weight, self.cluster)
 
     @property
     def rows(self) -> int:
@@ -86,10 +91,5 @@ class Sample:
         return self.classes[int(value)] if self.labels else float(value)
 
     def loss(self) -> np.ndarray:
-        """Per row: 1 for a wrong class and 0 for a right one, or the absolute error."""
         assert self.predicted is not None
-        return (
-            abs(self.predicted - self.truth)
-            if self.task == "regression"
-            else 1.0 * (self.predicted != self.truth)
-        )
+        return self.task.loss(self.truth, self.predicted)

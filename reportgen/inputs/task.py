@@ -16,12 +16,8 @@ from reportgen.inputs.labels import Classes
 from reportgen.inputs.predictions import OutputMetadata, Predictions
 from reportgen.inputs.scores import in_unit_range
 from reportgen.options import Options
-from reportgen.results.base import Task
-from reportgen.results.catalogue import BY_TASK
-
-BINARY: Task = "binary"
-MULTICLASS: Task = "multiclass"
-REGRESSION: Task = "regression"
+from reportgen.tasks import BINARY, MULTICLASS, REGRESSION
+from reportgen.tasks.classification import Classification
 
 # Up to this many distinct numbers are more often the codes of classes, or grades, than a quantity.
 FEW_VALUES = 20
@@ -35,10 +31,10 @@ def options_imply_regression(options: Options) -> bool | None:
     """False where they imply a classification, and None where they do not say."""
     if options.task:
         return options.task == "regression"
-    if options.unit or _named_metrics(options) & set(BY_TASK["regression"]):
+    if options.unit or _named_metrics(options) & {metric.id for metric in REGRESSION.metrics()}:
         return True
-    of_classes = (options.positive, options.class_names, options.objective, options.costs, options.threshold)
-    return False if any(option is not None for option in of_classes) else None
+    for_classes = (options.positive, options.class_names, options.objective, options.costs, options.threshold)
+    return False if any(option is not None for option in for_classes) else None
 
 
 def is_regression(
@@ -65,8 +61,7 @@ def needs_all_rows(truth: pd.Series, predictions: Predictions, options: Options)
     return truth.nunique() <= FEW_VALUES or not fractions
 
 
-def is_binary(classes: Classes, options: Options) -> bool:
-    """Of a classification."""
+def classification_of(classes: Classes, options: Options) -> Classification:
     binary = len(classes.values) == 2 and options.task != "multiclass"
     if not binary and (options.task == "binary" or options.positive is not None):
         raise InputError(
@@ -74,7 +69,7 @@ def is_binary(classes: Classes, options: Options) -> bool:
             f"{listed(classes.values)}. Correct the labels, or require a metric of one class: "
             '"recall[CLASS]>=0.9".'
         )
-    return binary
+    return BINARY if binary else MULTICLASS
 
 
 def check_matrix(classes: int, options: Options) -> None:

@@ -14,6 +14,7 @@ from reportgen.inputs.predictions import Predictions
 from reportgen.inputs.rows import Rows
 from reportgen.inputs.sample import Sample
 from reportgen.options import Options
+from reportgen.tasks import REGRESSION
 
 
 def check(
@@ -29,7 +30,7 @@ def check(
     unread = [name for name in rows.role_columns if name not in model_columns and name not in rows.kinds]
     # All but the target, which each task fills in below.
     sample = Sample(
-        task.REGRESSION,
+        REGRESSION,
         np.empty(0),
         None,
         position=kept,

@@ -1,1 +1,1 @@
-"""Measures: metrics, their intervals and curves, all defined on count tables and sums."""
+"""Metrics as functions of count tables and sums, each with its interval and its paired test."""

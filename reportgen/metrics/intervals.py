@@ -3,50 +3,51 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from statistics import NormalDist
-from typing import cast
+from functools import cache
 
 import numpy as np
 
-from reportgen.metrics.tables import Entries, Tally, Totals
+from reportgen.metrics.tables import Cells, ClassCounts
+from reportgen.resampling import RESAMPLES, SamplingDesign, Z
 from reportgen.results.base import Estimate
 
-CONFIDENCE = 0.95
-Z = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
-RESAMPLES = 2000
 Bounds = tuple[float, float]
+# The Bayesian bootstrap takes fewer draws of a large matrix, to hold no more numbers than this.
+POSTERIOR_NUMBERS, FEWEST_DRAWS = 8_000_000, 400
 
 
 @dataclass(frozen=True)
-class Measure:
+class Statistic:
+    """A metric's value, or the reason why it has none."""
+
     value: float | None
     bounds: Callable[[float], Bounds] | None = None
     """The interval for a test set that is so many times larger, and otherwise alike."""
     reason: str | None = None
 
-    def estimate(self, growth: float = 1.0) -> Estimate:
+    def estimate(self, size_factor: float = 1.0) -> Estimate:
         if self.value is None or self.bounds is None:
             return Estimate(self.value, reason=self.reason)
-        low, high = self.bounds(growth)
+        low, high = self.bounds(size_factor)
         return Estimate(self.value, float(min(low, self.value)), float(max(high, self.value)))
 
-    def mapped(self, function: Callable[[float], float]) -> "Measure":
-        """The same measure through a monotonic function."""
+    def mapped(self, function: Callable[[float], float]) -> "Statistic":
+        """The same statistic through a monotonic function."""
         if self.value is None:
             return self
         bounds = self.bounds
         if bounds is None:
-            return Measure(function(self.value), reason=self.reason)
+            return Statistic(function(self.value), reason=self.reason)
 
-        def mapped_bounds(growth: float) -> Bounds:
-            low, high = sorted(map(function, bounds(growth)))
+        def mapped_bounds(size_factor: float) -> Bounds:
+            low, high = sorted(map(function, bounds(size_factor)))
             return low, high
 
-        return Measure(function(self.value), mapped_bounds)
+        return Statistic(function(self.value), mapped_bounds)
 
 
-def undefined(reason: str) -> Measure:
-    return Measure(None, reason=reason)
+def undefined(reason: str) -> Statistic:
+    return Statistic(None, reason=reason)
 
 
 def wilson(share: float, rows: float) -> Bounds:
@@ -62,23 +63,17 @@ def wilson(share: float, rows: float) -> Bounds:
     return lower(share), 1 - lower(1 - share)
 
 
-def few_clusters_factor(entries: Entries) -> float:
-    """How much a variance must grow for having been estimated from few clusters: (t / z) squared."""
-    count = entries.unit_count
-    return 1.0 if count is None else (1 + (Z * Z + 1) / (4 * max(count - 1, 1))) ** 2
-
-
 def proportion(
     hit: np.ndarray,
     miss: np.ndarray,
     copies: np.ndarray,
-    entries: Entries,
-    pools: tuple[np.ndarray, np.ndarray] | None = None,
-) -> Measure:
+    design: SamplingDesign,
+    at_risk: tuple[np.ndarray, np.ndarray] | None = None,
+) -> Statistic:
     """hit / (hit + miss) over independent units, with Wilson's interval.
 
     Weights and clusters turn both sums into effective counts. Where few units hit or miss, their size is
-    taken from `pools`, the units that could have: no false alarm seen among heavy rows proves little.
+    taken from `at_risk`, the units that could have: no false alarm seen among heavy rows proves little.
     """
     hits, misses = float(copies @ hit), float(copies @ miss)
 
@@ -88,61 +83,60 @@ def proportion(
         seen = float(copies @ (amount > 0))
         return (seen * float(copies @ amount**2 / (copies @ amount)) + prior) / (seen + 1) if seen else prior
 
-    hit_pool, miss_pool = pools or (hit + miss, hit + miss)
+    hit_pool, miss_pool = at_risk or (hit + miss, hit + miss)
     hit_size, miss_size = typical(hit, hit_pool), typical(miss, miss_pool)
     rows = hits / hit_size + misses / miss_size
     share = hits / hit_size / rows
     # A cluster that holds hits and misses together adds less variance than two apart.
     together = 2 * float(copies @ (hit * miss)) / (hit_size * misses + miss_size * hits)
-    rows /= max(1 - together, 0.02) * few_clusters_factor(entries)
+    rows /= max(1 - together, 0.02) * design.small_sample_factor
 
     def weighted(part: float) -> float:
         return part * hit_size / (part * hit_size + (1 - part) * miss_size)
 
-    ratio = Measure(share, lambda growth: wilson(share, rows * growth)).mapped(weighted)
-    return Measure(hits / (hits + misses), ratio.bounds)
+    ratio = Statistic(share, lambda size_factor: wilson(share, rows * size_factor)).mapped(weighted)
+    return Statistic(hits / (hits + misses), ratio.bounds)
 
 
-def share_of(chosen: np.ndarray, entries: Entries) -> Measure:
+def share_of(chosen: np.ndarray, design: SamplingDesign) -> Statistic:
     """The weighted share of entries that are `chosen`."""
-    if entries.clustered:
-        hit, miss = entries.by_block(entries.weight * chosen), entries.by_block(entries.weight * ~chosen)
-        return proportion(hit, miss, np.ones(len(hit)), entries)
-    total = np.bincount(chosen, entries.weight, 2)
-    size = np.nan_to_num(np.bincount(chosen, entries.weight_squared, 2) / total, nan=1.0)
-    return proportion(size * [0, 1], size * [1, 0], total / size, entries)
+    if design.clustered:
+        hit, miss = design.by_block(design.weight * chosen), design.by_block(design.weight * ~chosen)
+        return proportion(hit, miss, np.ones(len(hit)), design)
+    total = np.bincount(chosen, design.weight, 2)
+    size = np.nan_to_num(np.bincount(chosen, design.weight_squared, 2) / total, nan=1.0)
+    return proportion(size * [0, 1], size * [1, 0], total / size, design)
 
 
-def redrawn(formula: Callable[[Tally], np.ndarray], totals: Totals, least: float = 0.0) -> Measure:
+def bayesian_bootstrap(
+    formula: Callable[[ClassCounts], np.ndarray], cells: Cells, limits: Bounds
+) -> Statistic:
     """A function of the confusion matrix, with the interval of a Bayesian bootstrap of its counts."""
-    value = float(formula(totals.cells.tally))
+    value = float(formula(cells.counts))
 
-    def bounds(growth: float) -> Bounds:
-        key = ("tallies", growth)
-        if key not in totals.memo:
-            totals.memo[key] = _redraw(totals, growth)
-        draws = formula(cast(Tally, totals.memo[key]))
-        low, middle, high = np.nanquantile(draws, [0.025, 0.5, 0.975])
-        # Averages over many small classes drift when redrawn: keep the spread, not the drift.
-        drift = middle - value if totals.cells.classes > 2 else 0.0
-        stretch = math.sqrt(few_clusters_factor(totals.cells.entries))
-        low, high = (value + (end - drift - value) * stretch for end in (low, high))
-        return max(least, low), min(1.0, high)
+    def bounds(size_factor: float) -> Bounds:
+        if size_factor not in cells.posterior:
+            cells.posterior[size_factor] = _posterior(cells, size_factor)
+        low, middle, high = np.nanquantile(formula(cells.posterior[size_factor]), [0.025, 0.5, 0.975])
+        # The bootstrap of an average over many small classes is biased: keep its spread, not its bias.
+        bias = middle - value if cells.classes > 2 else 0.0
+        stretch = math.sqrt(cells.design.small_sample_factor)
+        low, high = (value + (end - bias - value) * stretch for end in (low, high))
+        return max(limits[0], low), min(limits[1], high)
 
-    return Measure(value, bounds)
+    return Statistic(value, bounds)
 
 
-def _redraw(totals: Totals, growth: float) -> Tally:
-    """Each draw adds an imagined row, right in half the draws and wrong in the rest.
+def _posterior(cells: Cells, size_factor: float) -> ClassCounts:
+    """Each draw adds a prior row, right in half the draws and wrong in the rest.
 
     For a proportion that is the mid-p interval. It keeps a perfect score from looking certain.
     """
-    copies, unit = totals.cells.units
-    rng = np.random.default_rng(totals.seed)
-    count = int(np.clip(8_000_000 / len(copies), 400, 2 * RESAMPLES))
-    drawn = unit.combined(rng.gamma(copies * growth, size=(count, len(copies))))
-    classes = totals.cells.classes
-    present = np.flatnonzero(totals.cells.tally.actual)
+    (copies, unit), classes = cells.units, cells.classes
+    rng = np.random.default_rng(cells.design.seed)
+    count = int(np.clip(POSTERIOR_NUMBERS / len(copies), FEWEST_DRAWS, 2 * RESAMPLES))
+    drawn = unit.combined(rng.gamma(copies * size_factor, size=(count, len(copies))))
+    present = np.flatnonzero(cells.counts.actual)
     size = (copies @ unit.actual**2) / (copies @ unit.actual)
     draw = np.arange(count)
     # With two classes each gets its row, since one of them may be all the uncertainty there is.
@@ -150,55 +144,46 @@ def _redraw(totals: Totals, growth: float) -> Tally:
         right = rng.random(count) < 0.5
         answer = np.where(right, truth, (truth + rng.integers(1, classes, count)) % classes)
         weight = rng.exponential(size[truth])
-        drawn.hits[draw, truth] += weight * right
+        drawn.hits[draw, truth] += np.where(right, weight, 0)
         drawn.actual[draw, truth] += weight
         drawn.predicted[draw, answer] += weight
     return drawn
 
 
 def ratio_of_sums(
-    top: np.ndarray, bottom: np.ndarray, totals: Totals, unseen: float, least: float = 0.0
-) -> Measure:
+    top: np.ndarray, bottom: np.ndarray, design: SamplingDesign, unseen: float, least: float = 0.0
+) -> Statistic:
     """A mean loss, with the interval of a studentised bootstrap over blocks.
 
     Where every loss is the same there is nothing to resample. The interval then allows for the share of
     rows that could have gone unseen, each with a loss of `unseen`.
     """
-    entries = totals.cells.entries
     value = float(top.sum() / bottom.sum())
-    top, bottom = entries.by_block(top), entries.by_block(bottom)
-    blocks = len(top)
-    if blocks < 2:
-        return Measure(value, reason="one_unit")
+    top, bottom = design.by_block(top), design.by_block(bottom)
+    if len(top) < 2:
+        return Statistic(value, reason="one_unit")
     residual = top - value * bottom
     error = float(np.sqrt(residual @ residual) / bottom.sum())
-    if error <= 1e-12 * abs(value):
-        independent = entries.unit_count or totals.cells.rows
 
-        def blind(growth: float) -> Bounds:
-            reach = wilson(0.0, independent * growth)[1] * max(unseen, abs(value))
-            return max(least, value - reach), value + reach
+    def without_variance(size_factor: float) -> Bounds:
+        reach = wilson(0.0, design.independent_units * size_factor)[1] * max(unseen, abs(value))
+        return max(least, value - reach), value + reach
 
-        return Measure(value, blind)
+    @cache
+    def t_quantiles() -> np.ndarray:
+        terms = np.stack([residual, bottom, residual**2, residual * bottom, bottom**2], axis=1)
+        gap, base, gap2, cross, base2 = (design.bootstrap @ terms).T
+        shift = gap / base
+        t = gap / np.sqrt(np.maximum(gap2 - 2 * shift * cross + shift**2 * base2, 0))
+        # A resample that misses the only few losses has no spread, and an unbounded t.
+        return np.quantile(np.nan_to_num(t).clip(-12, 12), [0.975, 0.025])
 
-    if "blocks" not in totals.memo:
-        picks = np.random.default_rng(totals.seed).integers(blocks, size=(RESAMPLES, blocks))
-        picks += blocks * np.arange(RESAMPLES)[:, None]
-        counts = np.bincount(picks.ravel(), minlength=picks.size)
-        totals.memo["blocks"] = counts.reshape(picks.shape).astype(float)
-    terms = np.stack([residual, bottom, residual**2, residual * bottom, bottom**2], axis=1)
-    gap, base, gap2, cross, base2 = (cast(np.ndarray, totals.memo["blocks"]) @ terms).T
-    shift = gap / base
-    t = gap / np.sqrt(np.maximum(gap2 - 2 * shift * cross + shift**2 * base2, 0))
-    # A resample that misses the only few losses has no spread, and an unbounded t.
-    below, above = np.quantile(np.nan_to_num(t).clip(-12, 12), [0.975, 0.025])
-
-    def bounds(growth: float) -> Bounds:
-        root = math.sqrt(growth)
+    def bounds(size_factor: float) -> Bounds:
+        root, (below, above) = math.sqrt(size_factor), t_quantiles()
         down, up = (max(Z + (reach - Z) / root, 1.0) * error / root for reach in (below, -above))
         return max(least, value - down), value + up
 
-    return Measure(value, bounds)
+    return Statistic(value, without_variance if error <= 1e-12 * abs(value) else bounds)
 
 
 def score_interval(value: float, variance_at: Callable[[np.ndarray], np.ndarray]) -> Bounds:
@@ -219,17 +204,3 @@ def difference(first: Estimate, second: Estimate) -> Estimate:
     return Estimate(
         gap, gap - down, gap + math.hypot(first.bounds[1] - first.value, second.value - second.bounds[0])
     )
-
-
-def variance_of(influence: np.ndarray, entries: Entries) -> float:
-    """The variance of a statistic that each entry moves by `influence` times its weight."""
-    if entries.clustered:
-        return float((entries.by_block(influence * entries.weight) ** 2).sum()) * few_clusters_factor(entries)
-    return float(entries.weight_squared @ influence**2)
-
-
-def effective_rows(chosen: np.ndarray, entries: Entries) -> float:
-    """Kish's effective size of the chosen entries, counting a cluster as one."""
-    weight = entries.weight * chosen
-    squares = (entries.by_block(weight) ** 2).sum() if entries.clustered else entries.weight_squared @ chosen
-    return float(weight.sum() ** 2 / squares)

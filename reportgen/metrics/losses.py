@@ -2,104 +2,83 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from reportgen.metrics.intervals import Bounds, Measure, ratio_of_sums, share_of, undefined
-from reportgen.metrics.tables import Totals
-
-SMALLEST_PROBABILITY = float(np.finfo(float).eps)
-
-
-def regression_terms(truth: Any, predicted: Any, mean: float, xp: Any = np) -> dict[str, Any]:
-    """Each row's share of every sum. `xp` is NumPy, or the same few functions for an engine's columns."""
-    error, nonzero = predicted - truth, truth != 0
-    return {
-        "error": error,
-        "absolute": xp.abs(error),
-        "squared": error * error,
-        "relative": xp.where(nonzero, xp.abs(error / truth), 0.0),
-        "nonzero": xp.where(nonzero, 1.0, 0.0),
-        "deviation": (truth - mean) * (truth - mean),
-        "size": xp.abs(truth),
-    }
+from reportgen.metrics import differences
+from reportgen.metrics.intervals import Statistic, ratio_of_sums, undefined
+from reportgen.metrics.metric import Metric
+from reportgen.metrics.row_losses import DEVIATION, NONZERO, SIZE, RowLoss
+from reportgen.metrics.tables import Cells, Totals
+from reportgen.results.comparison import Change
 
 
-def probability_terms(of_truth: Any, miss_of_positive: Any, xp: Any = np) -> dict[str, Any]:
-    terms = {"log_loss": -1 * xp.log(xp.clip(of_truth, SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY))}
-    return terms if miss_of_positive is None else {**terms, "brier": miss_of_positive * miss_of_positive}
+def _spread(cells: Cells) -> float:
+    """The target's standard deviation."""
+    return math.sqrt(cells.mean(DEVIATION))
 
 
-class Ratio(NamedTuple):
-    """A metric that is a function of one sum over another; over the total weight, by default."""
+def constant_truth(cells: Cells) -> str | None:
+    # Rounding leaves a constant with a spread of about this share of its size.
+    return "constant_truth" if _spread(cells) <= 1e-14 * cells.mean(SIZE) else None
 
-    top: str
-    bottom: str | None = None
-    finish: Callable[[Any], Any] = lambda ratio: ratio
+
+def zero_truth(cells: Cells) -> str | None:
+    return None if cells.sums[NONZERO].any() else "zero_truth"
+
+
+@dataclass(frozen=True, eq=False)
+class MeanLoss(Metric):
+    """A monotonic `transform` of the sum of `loss` over that of `over`, which defaults to the weight."""
+
+    loss: RowLoss
+    over: RowLoss | None = None
+    transform: Callable[[Any], Any] = lambda ratio: ratio
     power: int = 0
-    """Of the target's unit."""
+    """Of the target's unit, in that ratio."""
+    undefined_by: Callable[[Cells], str | None] = lambda cells: None
 
-    def sums(self, totals: Totals) -> tuple[np.ndarray, np.ndarray]:
+    @property
+    def row_losses(self) -> tuple[RowLoss, ...]:
+        return (self.loss, self.over) if self.over else (self.loss,)
+
+    def _sums(self, cells: Cells) -> tuple[np.ndarray, np.ndarray]:
+        return cells.sums[self.loss], cells.sums[self.over] if self.over else cells.design.weight
+
+    def _finished(self, ratio: Any) -> Any:
+        return self.transform(ratio)
+
+    def _measure(self, totals: Totals, of_class: int | None) -> Statistic:
         cells = totals.cells
-        return cells.sums[self.top], cells.sums[self.bottom] if self.bottom else cells.entries.weight
+        if self.loss not in cells.sums:
+            return undefined(totals.lacks_scores or "not_probabilities")
+        if reason := self.undefined_by(cells):
+            return undefined(reason)
+        typical = _spread(cells) ** self.power if self.power else 1.0
+        least = -math.inf if self.better == "zero" else 0.0
+        ratio = ratio_of_sums(*self._sums(cells), cells.design, typical, least)
+        return ratio.mapped(lambda value: float(self._finished(value)))
+
+    def _resampled_difference(self, old: Totals, new: Totals) -> np.ndarray:
+        design = new.cells.design
+
+        def resampled(cells: Cells) -> np.ndarray:
+            top, bottom = (design.paired_bootstrap @ design.by_block(each) for each in self._sums(cells))
+            return self.transform(top / bottom)
+
+        return resampled(new.cells) - resampled(old.cells)
+
+    def paired(self, old: Totals, new: Totals, values: tuple[float, float], of_class: int | None) -> Change:
+        return differences.from_bootstrap(values, self._resampled_difference(old, new), new.cells.design)
 
 
-RATIOS = {
-    "mae": Ratio("absolute", power=1),
-    "mse": Ratio("squared", power=2),
-    "rmse": Ratio("squared", finish=lambda mse: mse**0.5, power=2),
-    "r2": Ratio("squared", "deviation", lambda unexplained: 1 - unexplained),
-    "mape": Ratio("relative", "nonzero", lambda share: 100 * share),
-    "bias": Ratio("error", power=1),
-    "log_loss": Ratio("log_loss"),
-    "brier": Ratio("brier", finish=lambda score: np.minimum(score, 1.0)),
-}
+class RootMeanLoss(MeanLoss):
+    def _finished(self, ratio: Any) -> Any:
+        return self.transform(ratio) ** 0.5
 
-
-def measure_ratio(metric: str, totals: Totals) -> Measure:
-    ratio, cells = RATIOS[metric], totals.cells
-    if ratio.top not in cells.sums:
-        return undefined(totals.lacks_scores or "not_probabilities")
-    spread = math.sqrt(cells.mean("deviation")) if "deviation" in cells.sums else 1.0
-    if metric == "r2" and spread <= 1e-14 * cells.mean("size"):
-        return undefined("constant_truth")
-    if metric == "mape" and not cells.sums["nonzero"].any():
-        return undefined("zero_truth")
-    least = -math.inf if metric == "bias" else 0.0
-    return ratio_of_sums(*ratio.sums(totals), totals, spread**ratio.power, least).mapped(
-        lambda x: float(ratio.finish(x))
-    )
-
-
-def max_error(totals: Totals) -> Measure:
-    assert totals.absolute_errors is not None
-    return Measure(float(totals.absolute_errors[0][-1]))
-
-
-def error_quantile(totals: Totals, share: float) -> float:
-    """Midway between two errors where the share falls exactly between them."""
-    assert totals.absolute_errors is not None
-    errors, entries = totals.absolute_errors
-    reached = np.cumsum(entries.weight) / entries.weight.sum()
-    ends = np.searchsorted(reached, [max(share - 1e-12, 1e-300), min(share + 1e-12, reached[-1])])
-    return float(errors[ends].mean())
-
-
-def median_ae(totals: Totals) -> Measure:
-    """With Woodruff's interval: the errors at the ends of the interval of the share below the median."""
-    assert totals.absolute_errors is not None
-    value, entries = error_quantile(totals, 0.5), totals.absolute_errors[1]
-    lower_half = np.cumsum(entries.weight) <= entries.weight.sum() / 2
-    share, average = share_of(lower_half, entries), measure_ratio("mae", totals)
-    if average.bounds is None:
-        return Measure(value, reason=average.reason)
-
-    def bounds(growth: float) -> Bounds:
-        low, high = share.estimate(growth).bounds
-        # Wilson's interval is a little short of the one around an exact half.
-        reach = (high - low) / 2 / math.sqrt(max(1 - (high - low) ** 2, 0.01))
-        ends = error_quantile(totals, max(0.5 - reach, 0)), error_quantile(totals, min(0.5 + reach, 1))
-        return average.estimate(growth).bounds if ends[1] == 0 == average.value else ends
-
-    return Measure(value, bounds)
+    def paired(self, old: Totals, new: Totals, values: tuple[float, float], of_class: int | None) -> Change:
+        # A root would shrink the resamples that hold an outlier twice. (a² - b²) / (a + b) does not.
+        draws = self._resampled_difference(old, new) / (sum(values) or 1)
+        return differences.from_bootstrap(values, draws, new.cells.design)

@@ -1,20 +1,17 @@
 """Metrics of how the scores order the rows: ROC AUC and average precision."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from reportgen.metrics.intervals import (
-    Bounds,
-    Measure,
-    Z,
-    effective_rows,
-    score_interval,
-    undefined,
-    variance_of,
-)
-from reportgen.metrics.tables import Ranking
+from reportgen.metrics import differences
+from reportgen.metrics.intervals import Bounds, Statistic, score_interval, undefined
+from reportgen.metrics.metric import Metric
+from reportgen.metrics.tables import POSITIVE, Ranking, Totals
+from reportgen.resampling import Z
+from reportgen.results.comparison import Change
 
 # From this many misplaced rows in the smaller class, the AUC is near enough to normal.
 NORMAL_FROM = 10
@@ -30,7 +27,7 @@ def auc(ranking: Ranking) -> float:
 
 
 def auc_influence(ranking: Ranking) -> np.ndarray:
-    """DeLong's placement values, scaled so that `variance_of` gives DeLong's variance."""
+    """DeLong's placement values, scaled so that a design's `variance` is DeLong's variance."""
     value, positives = auc(ranking), ranking.positives.sum()
     below_positives = (ranking.flagged[0] - ranking.positives / 2) / positives
 
@@ -51,26 +48,22 @@ def mean_auc_influence(rankings: Sequence[Ranking]) -> np.ndarray:
 
 
 def _sizes(ranking: Ranking) -> tuple[float, float]:
-    return effective_rows(ranking.positive, ranking.entries), effective_rows(
-        ~ranking.positive, ranking.entries
-    )
+    return ranking.design.effective_rows(ranking.positive), ranking.design.effective_rows(~ranking.positive)
 
 
-def measure_auc(rankings: Sequence[Ranking]) -> Measure:
+def measure_auc(rankings: Sequence[Ranking]) -> Statistic:
     """The mean AUC of the classes present: DeLong's interval, or Newcombe's where errors are few."""
     rankings = [ranking for ranking in rankings if ranking.has_both]
     if not rankings:
         return undefined("one_class")
     each = np.array([auc(ranking) for ranking in rankings])
     value = float(each.mean())
-    if all(ranking.entries is rankings[0].entries for ranking in rankings):
-        variance = variance_of(mean_auc_influence(rankings), rankings[0].entries)
+    if all(ranking.design is rankings[0].design for ranking in rankings):
+        variance = rankings[0].design.variance(mean_auc_influence(rankings))
     else:
         # Each class was binned apart, which hides how they vary together: assume that they do fully.
-        variance = (
-            float(np.mean([math.sqrt(variance_of(auc_influence(each), each.entries)) for each in rankings]))
-            ** 2
-        )
+        errors = [math.sqrt(each.design.variance(auc_influence(each))) for each in rankings]
+        variance = float(np.mean(errors)) ** 2
     m, n = np.array([_sizes(ranking) for ranking in rankings]).T
     misplaced = float(np.minimum(m, n) @ np.minimum(each, 1 - each))
 
@@ -79,20 +72,22 @@ def measure_auc(rankings: Sequence[Ranking]) -> Measure:
         scale = (1 / (m * n)).sum() + shape * (((m + n) / 2 - 1) / (m * n)).sum()
         return area * (1 - area) * scale / len(rankings) ** 2
 
-    def bounds(growth: float) -> Bounds:
-        if misplaced * growth >= NORMAL_FROM and variance > 0:
-            reach = Z * math.sqrt(variance / growth)
+    def bounds(size_factor: float) -> Bounds:
+        if misplaced * size_factor >= NORMAL_FROM and variance > 0:
+            reach = Z * math.sqrt(variance / size_factor)
             return max(0.0, value - reach), min(1.0, value + reach)
-        return _blended(value, variance, newcombe, misplaced, growth)
+        return _blended(value, variance, newcombe, misplaced, size_factor)
 
-    return Measure(value, bounds)
+    return Statistic(value, bounds)
 
 
-def _blended(value: float, observed: float, expected: Variance, evidence: float, growth: float) -> Bounds:
+def _blended(
+    value: float, observed: float, expected: Variance, evidence: float, size_factor: float
+) -> Bounds:
     """A score interval on the `expected` variance, moved towards the `observed` one as `evidence` grows."""
     at_value = float(expected(np.array(value)))
     ratio = (evidence * observed / at_value + 2) / (evidence + 2) if at_value > 0 else 1.0
-    return score_interval(value, lambda truth: expected(truth) * ratio / growth)
+    return score_interval(value, lambda truth: expected(truth) * ratio / size_factor)
 
 
 def average_precision(ranking: Ranking, false_at_top: float = 0.0) -> float:
@@ -110,11 +105,11 @@ def average_precision_influence(ranking: Ranking) -> np.ndarray:
     return np.where(ranking.positive, of_positive[ranking.level], of_negative[ranking.level]) / true[0]
 
 
-def measure_average_precision(ranking: Ranking) -> Measure:
+def measure_average_precision(ranking: Ranking) -> Statistic:
     if not ranking.has_both:
         return undefined("one_class")
     value = average_precision(ranking)
-    variance = variance_of(average_precision_influence(ranking), ranking.entries)
+    variance = ranking.design.variance(average_precision_influence(ranking))
     m, n = _sizes(ranking)
     # One heavy negative near the top costs as much precision as several light ones.
     heavier = max(1.0, (ranking.negatives.sum() / n) / (ranking.positives.sum() / m))
@@ -124,10 +119,49 @@ def measure_average_precision(ranking: Ranking) -> Measure:
 
     evidence = min(m, n) * min(value, (1 - value) / heavier)
 
-    def bounds(growth: float) -> Bounds:
-        low, high = _blended(value, variance, expected, evidence, growth)
+    def bounds(size_factor: float) -> Bounds:
+        low, high = _blended(value, variance, expected, evidence, size_factor)
         # Few heavy negatives rarely reach the top, which flatters the value: allow for part of one there.
-        unseen = (heavier - 1) * ranking.positives.sum() / m / (4 * growth)
+        unseen = (heavier - 1) * ranking.positives.sum() / m / (4 * size_factor)
         return low * average_precision(ranking, unseen) / value if unseen else low, high
 
-    return Measure(value, bounds)
+    return Statistic(value, bounds)
+
+
+class OfRanking(Metric):
+    """Any metric of how the scores order the rows."""
+
+    @property
+    def needs_order(self) -> bool:
+        return True
+
+    @abstractmethod
+    def _with_interval(self, rankings: dict[int, Ranking]) -> Statistic: ...
+
+    def _measure(self, totals: Totals, of_class: int | None) -> Statistic:
+        if not totals.rankings:
+            return undefined(totals.lacks_scores or "only_sums")
+        return self._with_interval(totals.rankings)
+
+
+class RocAuc(OfRanking):
+    def _with_interval(self, rankings: dict[int, Ranking]) -> Statistic:
+        return measure_auc(list(rankings.values()))
+
+    def paired(self, old: Totals, new: Totals, values: tuple[float, float], of_class: int | None) -> Change:
+        before, after = (mean_auc_influence(list(each.rankings.values())) for each in (old, new))
+        return differences.z_test(values, math.sqrt(new.cells.design.variance(after - before)), "delong")
+
+
+class AveragePrecision(OfRanking):
+    def _with_interval(self, rankings: dict[int, Ranking]) -> Statistic:
+        return measure_average_precision(rankings[POSITIVE])
+
+    def paired(self, old: Totals, new: Totals, values: tuple[float, float], of_class: int | None) -> Change:
+        design = new.cells.design
+        before, after = (
+            design.paired_bootstrap
+            @ design.by_block(average_precision_influence(each.rankings[POSITIVE]) * design.weight)
+            for each in (old, new)
+        )
+        return differences.from_bootstrap(values, after - before, design)

@@ -1,18 +1,23 @@
-"""The count tables and sums that every metric is defined on.
-
-An entry of a table is one row, or many rows that were added up. Rows are dealt at random into blocks,
-a cluster's rows always into the same one, and blocks are what the bootstrap redraws.
-"""
+"""The count tables and sums that every metric is defined on."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from reportgen.metrics.row_losses import ABSOLUTE, RowLoss
+from reportgen.resampling import SamplingDesign
+
+if TYPE_CHECKING:
+    from reportgen.metrics.intervals import Statistic
+
+POSITIVE = 1
+"""The position of the positive class, where there is one."""
+
 
 @dataclass(frozen=True)
-class Tally:
+class ClassCounts:
     """What a confusion matrix comes down to. The last axis is the class; any other is a resample."""
 
     hits: np.ndarray
@@ -23,53 +28,32 @@ class Tally:
     def total(self) -> np.ndarray:
         return self.actual.sum(axis=-1)
 
-    def combined(self, multipliers: np.ndarray) -> "Tally":
-        return Tally(multipliers @ self.hits, multipliers @ self.actual, multipliers @ self.predicted)
+    def false_negatives(self, k: int) -> np.ndarray:
+        return self.actual[..., k] - self.hits[..., k]
 
+    def false_positives(self, k: int) -> np.ndarray:
+        return self.predicted[..., k] - self.hits[..., k]
 
-@dataclass(frozen=True)
-class Entries:
-    rows: np.ndarray
-    weight: np.ndarray
-    weight_squared: np.ndarray
-    block: np.ndarray
-    clustered: bool
-
-    def take(self, chosen: np.ndarray) -> "Entries":
-        parts = (self.rows, self.weight, self.weight_squared, self.block)
-        rows, weight, weight_squared, block = (part[chosen] for part in parts)
-        return Entries(rows, weight, weight_squared, block, self.clustered)
-
-    @cached_property
-    def blocks(self) -> np.ndarray:
-        """The blocks that hold any weight."""
-        return np.flatnonzero(np.bincount(self.block, self.weight))
-
-    def by_block(self, values: np.ndarray) -> np.ndarray:
-        return np.bincount(self.block, values)[self.blocks]
-
-    @property
-    def unit_count(self) -> int | None:
-        """How many independent clusters there are, where rows are not independent."""
-        return len(self.blocks) if self.clustered else None
+    def combined(self, multipliers: np.ndarray) -> "ClassCounts":
+        return ClassCounts(multipliers @ self.hits, multipliers @ self.actual, multipliers @ self.predicted)
 
 
 class Units(NamedTuple):
-    """Independent units: `copies[u]` of them each add `tally[u]` to the confusion matrix."""
+    """Independent units: `copies[u]` of them each add `counts[u]` to the confusion matrix."""
 
     copies: np.ndarray
-    tally: Tally
+    counts: ClassCounts
 
 
 @dataclass(frozen=True)
 class Cells:
     """Truth against prediction, with each loss summed (times its weight) in `sums`."""
 
-    entries: Entries
+    design: SamplingDesign
     classes: int = 0
     truth: np.ndarray | None = None
     predicted: np.ndarray | None = None
-    sums: dict[str, np.ndarray] = field(default_factory=dict)
+    sums: dict[RowLoss, np.ndarray] = field(default_factory=dict)
     stratum: np.ndarray | None = None
     """The true class, or the tenth of the targets that the truth lies in."""
     span: tuple[np.ndarray, np.ndarray] | None = None
@@ -78,7 +62,7 @@ class Cells:
     def take(self, chosen: np.ndarray) -> "Cells":
         return replace(
             self,
-            entries=self.entries.take(chosen),
+            design=self.design.take(chosen),
             truth=None if self.truth is None else self.truth[chosen],
             predicted=None if self.predicted is None else self.predicted[chosen],
             sums={name: values[chosen] for name, values in self.sums.items()},
@@ -88,19 +72,28 @@ class Cells:
 
     @property
     def rows(self) -> int:
-        return int(self.entries.rows.sum())
+        return int(self.design.rows.sum())
 
     @cached_property
     def loss(self) -> np.ndarray:
         """The weight of the wrong answers, or the weighted absolute error."""
-        return self.entries.weight * (self.truth != self.predicted) if self.classes else self.sums["absolute"]
+        return (
+            np.where(self.truth != self.predicted, self.design.weight, 0)
+            if self.classes
+            else self.sums[ABSOLUTE]
+        )
 
-    def mean(self, name: str) -> float:
-        return float(self.sums[name].sum() / self.entries.weight.sum())
+    def mean(self, loss: RowLoss) -> float:
+        return float(self.sums[loss].sum() / self.design.weight.sum())
 
     def per_class(self, values: np.ndarray) -> np.ndarray:
         assert self.truth is not None
         return np.bincount(self.truth, values, self.classes)
+
+    @cached_property
+    def class_shares(self) -> np.ndarray:
+        weight = self.per_class(self.design.weight)
+        return weight / weight.sum()
 
     def matrix(self, values: np.ndarray) -> np.ndarray:
         assert self.truth is not None and self.predicted is not None
@@ -108,21 +101,32 @@ class Cells:
         return np.bincount(self.truth * size + self.predicted, values, size * size).reshape(size, size)
 
     @cached_property
-    def tally(self) -> Tally:
-        matrix = self.matrix(self.entries.weight)
-        return Tally(np.diag(matrix), matrix.sum(axis=1), matrix.sum(axis=0))
+    def counts(self) -> ClassCounts:
+        matrix = self.matrix(self.design.weight)
+        return ClassCounts(np.diag(matrix), matrix.sum(axis=1), matrix.sum(axis=0))
+
+    @cached_property
+    def paired_counts(self) -> ClassCounts:
+        """Those of each of the design's paired resamples."""
+        by_block = replace(self, design=self.design.of_blocks).units.counts
+        return by_block.combined(self.design.paired_bootstrap)
+
+    @cached_property
+    def posterior(self) -> dict[float, ClassCounts]:
+        """Where the Bayesian bootstrap keeps its draws, which several metrics share."""
+        return {}
 
     @cached_property
     def units(self) -> Units:
-        entries = self.entries
+        design = self.design
         assert self.truth is not None and self.predicted is not None
-        if entries.clustered:
-            unit = np.searchsorted(entries.blocks, entries.block).clip(max=len(entries.blocks) - 1)
-            copies, truth, predicted = np.ones(len(entries.blocks)), self.truth, self.predicted
-            weight = entries.weight
+        if design.clustered:
+            unit = np.searchsorted(design.blocks, design.block).clip(max=len(design.blocks) - 1)
+            copies, truth, predicted = np.ones(len(design.blocks)), self.truth, self.predicted
+            weight = design.weight
         else:
             # A cell's rows stand as equal copies with the same total weight and the same variance.
-            total, squared = self.matrix(entries.weight), self.matrix(entries.weight_squared)
+            total, squared = self.matrix(design.weight), self.matrix(design.weight_squared)
             truth, predicted = np.nonzero(total)
             weight = squared[truth, predicted] / total[truth, predicted]
             unit, copies = np.arange(len(truth)), total[truth, predicted] / weight
@@ -132,14 +136,14 @@ class Cells:
             return np.bincount(unit * self.classes + label, values, size).reshape(-1, self.classes)
 
         hits = spread(truth, weight * (truth == predicted))
-        return Units(copies, Tally(hits, spread(truth, weight), spread(predicted, weight)))
+        return Units(copies, ClassCounts(hits, spread(truth, weight), spread(predicted, weight)))
 
 
 @dataclass(frozen=True)
 class Ranking:
     """One class against the rest, by score."""
 
-    entries: Entries
+    design: SamplingDesign
     score: np.ndarray
     positive: np.ndarray
 
@@ -158,11 +162,11 @@ class Ranking:
 
     @cached_property
     def positives(self) -> np.ndarray:
-        return np.bincount(self.level, self.entries.weight * self.positive)
+        return np.bincount(self.level, self.design.weight * self.positive)
 
     @cached_property
     def negatives(self) -> np.ndarray:
-        return np.bincount(self.level, self.entries.weight * ~self.positive)
+        return np.bincount(self.level, self.design.weight * ~self.positive)
 
     @property
     def has_both(self) -> bool:
@@ -175,19 +179,56 @@ class Ranking:
 
 
 @dataclass(frozen=True)
+class AbsoluteErrors:
+    design: SamplingDesign
+    values: np.ndarray
+
+    @cached_property
+    def rising(self) -> "AbsoluteErrors":
+        order = np.argsort(self.values)
+        return AbsoluteErrors(self.design.take(order), self.values[order])
+
+    @cached_property
+    def _reached(self) -> np.ndarray:
+        weight = self.rising.design.weight
+        return np.cumsum(weight) / weight.sum()
+
+    def quantile(self, share: float) -> float:
+        """Midway between two errors where the share falls exactly between them."""
+        around = [max(share - 1e-12, 1e-300), min(share + 1e-12, self._reached[-1])]
+        return float(self.rising.values[np.searchsorted(self._reached, around)].mean())
+
+
+@dataclass(frozen=True)
 class Totals:
     """All that the metrics need to know of a test set."""
 
     cells: Cells
-    seed: int = 0
     rankings: dict[int, Ranking] = field(default_factory=dict)
     """By class; binary has the positive class alone."""
-    absolute_errors: tuple[np.ndarray, Entries] | None = None
+    absolute_errors: AbsoluteErrors | None = None
     costs: dict[str, float] | None = None
     lacks_scores: str | None = "no_scores"
     """Why there are none."""
 
     @cached_property
-    def memo(self) -> dict[object, object]:
-        """Resamples that several metrics share."""
+    def measured(self) -> dict[object, "Statistic"]:
+        """Where each metric keeps its result."""
         return {}
+
+    def take(self, chosen: np.ndarray, *, ordered: bool = False) -> "Totals":
+        """Over some of the cells. Scores and errors are kept if `ordered`, unless an engine binned them
+        apart from the cells."""
+        cells = self.cells.take(chosen)
+
+        def kept(table: Ranking | AbsoluteErrors) -> bool:
+            return ordered and table.design is self.cells.design
+
+        rankings = {
+            k: Ranking(cells.design, ranking.score[chosen], ranking.positive[chosen])
+            for k, ranking in self.rankings.items()
+            if kept(ranking)
+        }
+        errors = self.absolute_errors
+        errors = AbsoluteErrors(cells.design, errors.values[chosen]) if errors and kept(errors) else None
+        return Totals(cells, rankings, errors, self.costs, self.lacks_scores)

@@ -1,13 +1,12 @@
 """Loads a saved model, by what its file holds."""
 
 import re
-import threading
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from reportgen.errors import InputError, describe, listed
+from reportgen.isolation import audible, thread_filter
 from reportgen.models import registry
 from reportgen.models.adapter import library, not_installed
 
@@ -32,9 +31,8 @@ _KINDS = (
     "a joblib, pickle or skops file; one that LightGBM, XGBoost or CatBoost wrote with save_model; an "
     "ONNX, Keras or TorchScript file; or an MLflow or Hugging Face folder"
 )
-# scikit-learn reports a model from another release only by a warning. Recording warnings swaps the process's
-# filters, so two threads that did it at once could leave the wrong ones in place.
-_RECORDING = threading.RLock()
+# scikit-learn reports a model from another release only by this warning. A patch release makes no difference.
+_OTHER_RELEASE = r"Trying to unpickle estimator \S+ from version (\d+\.\d+)\b\S* when using version (?!\1\b)"
 
 
 def load(path: Path, trust: Sequence[str] | None = None) -> Any:
@@ -47,22 +45,20 @@ def load(path: Path, trust: Sequence[str] | None = None) -> Any:
         return registry.module("deep.pipelines").load(name)
     if not path.exists():
         raise InputError(f"Cannot read the model {path}: there is no such file.")
-    with _RECORDING, warnings.catch_warnings(record=True) as raised:
-        warnings.simplefilter("always")
-        try:
-            model = _read(path, trust)
-        except InputError:
-            raise
-        except ModuleNotFoundError as error:
-            raise not_installed(error.name, f"The model {path}") from error
-        except Exception as error:  # Loading runs the file's own code, which may raise anything.
-            advice = _other_version(raised) or f"It must be {_KINDS}"
-            raise InputError(f"Cannot load the model {path}. {describe(error)}. {advice}.") from error
-    if mismatch := _other_version(raised):
-        raise InputError(f"The model {path} may predict wrongly here. {mismatch}.")
-    for warning in raised:
-        warnings.warn_explicit(warning.message, warning.category, warning.filename, warning.lineno)
-    return model
+    try:
+        with audible(), thread_filter("error", _OTHER_RELEASE):
+            return _read(path, trust)
+    except InputError:
+        raise
+    except ModuleNotFoundError as error:
+        raise not_installed(error.name, f"The model {path}") from error
+    except Exception as error:  # Loading runs the file's own code, which may raise anything.
+        if saved := getattr(error, "original_sklearn_version", None):
+            raise InputError(
+                f"The model {path} may predict wrongly here. It was saved with scikit-learn {saved}, not "
+                f"{vars(error)['current_sklearn_version']}: pip install scikit-learn=={saved}."
+            ) from error
+        raise InputError(f"Cannot load the model {path}. {describe(error)}. It must be {_KINDS}.") from error
 
 
 def _read(path: Path, trust: Sequence[str] | None) -> Any:
@@ -78,16 +74,6 @@ def _read(path: Path, trust: Sequence[str] | None) -> Any:
     import joblib
 
     return joblib.load(path)
-
-
-def _other_version(raised: list[warnings.WarningMessage]) -> str | None:
-    for warning in raised:
-        saved, now = (
-            getattr(warning.message, f"{age}_sklearn_version", "") for age in ("original", "current")
-        )
-        if saved.split(".")[:2] != now.split(".")[:2]:
-            return f"It was saved with scikit-learn {saved}, not {now}: pip install scikit-learn=={saved}"
-    return None
 
 
 def _skops(path: Path, trust: Sequence[str] | None) -> Any:

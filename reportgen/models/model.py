@@ -13,6 +13,7 @@ from reportgen.inputs.arrays import as_column, off_device, take
 from reportgen.inputs.labels import Factorized
 from reportgen.inputs.predictions import Predictions
 from reportgen.inputs.sample import Sample
+from reportgen.isolation import audible
 from reportgen.models.adapter import Adapter
 from reportgen.options import Options
 
@@ -137,6 +138,9 @@ def _likely_cause(data: Any) -> str:
 
 def predict(model: Model, truth: pd.Series, options: Options) -> tuple[Model, Predictions]:
     """The predictions for the model's test rows, and the model, now knowing whether its output is scores."""
-    raw = model.raw(model.data)
+    # The model's warnings on these rows are the user's to see. Those on rows that a report makes up are not.
+    with audible():
+        raw = model.raw(model.data)
     model = replace(model, gives_scores=task.output_is_scores(raw[0], model.adapter, truth, options))
-    return model, model.predictions(model.data, raw)
+    with audible():
+        return model, model.predictions(model.data, raw)

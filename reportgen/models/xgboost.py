@@ -75,7 +75,10 @@ class Booster(Adapter):
                 xgboost.DMatrix(rows), output_margin=gives_margin, validate_features=False
             )
         return self.model.inplace_predict(
-            rows, self.rounds, "margin" if gives_margin else "value", validate_features=False
+            rows,
+            iteration_range=self.rounds,
+            predict_type="margin" if gives_margin else "value",
+            validate_features=False,
         )
 
     @cached_property

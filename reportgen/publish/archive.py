@@ -12,15 +12,15 @@ from msgspec.structs import replace
 
 from reportgen.errors import InputError
 from reportgen.files.writing import write_all, write_durably
-from reportgen.isolation import isolated
+from reportgen.isolation import quiet
 from reportgen.publish import integrity
 from reportgen.publish.integrity import HTML, INDEX, JSON, MANIFEST, PDF, PREDICTIONS
 from reportgen.render import pdf, templating
 from reportgen.render.formats import Renderer
 from reportgen.render.language import Language
 from reportgen.render.sections import history
-from reportgen.results import codec
 from reportgen.results.report import FORMAT, Results
+from reportgen.tasks.stored import decode
 
 _DRAFT = ".draft-"
 _ABANDONED_SECONDS = 24 * 3600
@@ -50,7 +50,7 @@ def place(root: Path, name: str | None, version: str | None) -> Path:
             f"{index} was not made by reportgen, and an archive would replace it. Move it, or archive "
             f"elsewhere."
         )
-    with isolated():
+    with quiet():
         pdf.engine()
     return folder
 
@@ -70,7 +70,7 @@ def store(
             _publish(folder, files | ({PREDICTIONS: predictions} if predictions else {}), renderer.t)
         # Ours, an earlier run's, or that of a run that won the race.
         stored = integrity.read_version(folder)
-        if not _same(codec.decode(stored[JSON]), results) or (
+        if not _same(decode(stored[JSON]), results) or (
             PREDICTIONS in stored and not same_rows(stored[PREDICTIONS])
         ):
             raise InputError(
@@ -140,7 +140,7 @@ def _write_index(model: Path, t: Language) -> None:
             with suppress(
                 OSError, InputError
             ):  # A damaged version is for `verify` to name; it blocks no new one.
-                versions[folder.name] = codec.decode((folder / JSON).read_bytes())
-        with isolated():
+                versions[folder.name] = decode((folder / JSON).read_bytes())
+        with quiet():
             page = templating.render("index.html", history.context(model.name, versions, t))
         write_all({model / INDEX: integrity.sealed(page.encode())})

@@ -18,6 +18,7 @@ from reportgen.render import context, templating
 from reportgen.render.formats import Renderer
 from reportgen.render.pdf import is_made_from, is_ours
 from reportgen.results.report import Results
+from reportgen.tasks import TASKS
 
 START, END = "<!-- reportgen:start -->", "<!-- reportgen:end -->"
 SOURCE = "reportgen"
@@ -86,7 +87,6 @@ def _with_section(body: str, section: str, newline: str, card: Path) -> str:
 
 def _result(results: Results, pdf: str) -> dict[str, Any]:
     kind = "tabular" if results.input == "table" else results.input
-    task = "tabular-regression" if results.task == "regression" else f"{kind}-classification"
     dataset = results.dataset or "test"
     metrics = [
         {"type": name, "value": estimate.value}
@@ -95,7 +95,7 @@ def _result(results: Results, pdf: str) -> dict[str, Any]:
     ]
     # Quoted, or a YAML 1.1 reader would take a name such as "no" for false.
     return {
-        "task": {"type": task},
+        "task": {"type": TASKS[results.task].hub_task(kind)},
         "dataset": {
             "name": Quoted(dataset),
             "type": Quoted(_hub_id(dataset)),

@@ -3,57 +3,39 @@
 import json
 from typing import Any
 
+from reportgen.render.formatter import ReportFormatter
 from reportgen.render.language import Language
-from reportgen.render.sections import (
-    classification,
-    cover,
-    decision,
-    errors,
-    explanations,
-    method,
-    metrics,
-    regression,
-)
+from reportgen.render.sections import cover, metrics
+from reportgen.render.sections.catalogue import SECTIONS
 from reportgen.render.sections.comparison import section as comparison_section
-from reportgen.render.voice import Voice
 from reportgen.results import codec
 from reportgen.results.comparison import Compared
 from reportgen.results.report import Results
 
-_SECTIONS = {
-    "metrics": metrics.section,
-    "classification": classification.section,
-    "regression": regression.section,
-    "explanations": explanations.section,
-    "errors": errors.section,
-    "decision": decision.section,
-    "method": method.section,
-}
-
 
 def summary(results: Results, t: Language) -> dict[str, Any]:
     """Page one and the metrics, which need no figure."""
-    voice = Voice(results, t)
-    page_one = cover.section(voice)
+    fmt = ReportFormatter(results, t)
+    page_one = cover.section(fmt)
     return {
         "lang": t.code,
         "t": t,
         "results": json.loads(codec.encode(results)),
         "cover": page_one,
         "conclusions": "\n\n".join(page_one["conclusions"]),
-        "metrics": metrics.section(voice),
+        "metrics": metrics.section(fmt),
     }
 
 
 def full(results: Results, t: Language) -> dict[str, Any]:
-    voice = Voice(results, t)
-    sections = {name: section(voice) for name, section in _SECTIONS.items()}
+    fmt = ReportFormatter(results, t)
+    sections = {section.name: section.build(fmt) for section in SECTIONS}
     contents = [name for name, section in sections.items() if section is not None]
     return {**summary(results, t), **sections, "contents": contents}
 
 
 def comparison(new: Results, compared: Compared, t: Language) -> dict[str, Any]:
-    section = comparison_section(Voice(new, t), compared)
+    section = comparison_section(ReportFormatter(new, t), compared)
     results = json.loads(codec.encode(compared))
     return {
         "lang": t.code,

@@ -7,7 +7,7 @@ from typing import Any
 
 from reportgen.errors import InputError
 from reportgen.files.writing import check_target
-from reportgen.isolation import isolated
+from reportgen.isolation import quiet
 from reportgen.render import context, language, pdf, templating
 from reportgen.render.language import Language
 from reportgen.render.templating import Folder
@@ -33,7 +33,7 @@ def check(targets: Iterable[Path], lang: str, templates: Folder, inputs: Iterabl
                 f"archiving writes."
             )
         if target.suffix.lower() == ".pdf":
-            with isolated():
+            with quiet():
                 pdf.engine()
 
 
@@ -59,7 +59,7 @@ class Renderer:
 
     @cached_property
     def context(self) -> dict[str, Any]:
-        with isolated():
+        with quiet():
             return (
                 context.comparison(self.results, self.compared, self.t)
                 if self.compared
@@ -83,11 +83,11 @@ class Renderer:
                     "summary.md", context.summary(self.results, self.t), self.templates
                 ).encode()
             case ".pdf":
-                with isolated():
+                with quiet():
                     return pdf.from_html(self.html)
             case _:
                 return self.html.encode()
 
     def archival_pdf(self) -> bytes:
-        with isolated():
+        with quiet():
             return pdf.archival(self.html, self.content(".json"), self.results.date)

@@ -20,7 +20,9 @@ _LOCALES = files("reportgen.render") / "locales"
 # Control characters, and the marks that reverse the direction of the text around them.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
 NO_BREAK = "\u00a0"
+# Beyond these a number is written with an exponent.
 MOST_DECIMALS = 9
+# A score this near to 0 or 1 would round to it at three decimals.
 EXTREME = 0.001
 
 
@@ -94,7 +96,7 @@ class Language(Formatter):
         return self.number(value, digits=12)
 
     def signed(self, value: float, digits: int = 3) -> str:
-        return ("+" if value > 0 else "") + self.number(value, digits=digits)
+        return plus(value) + self.number(value, digits=digits)
 
     def percent(self, share: float) -> str:
         decimals = 0 if 0.1 <= abs(share) <= 0.99 or share in (0, 1) else 1
@@ -119,6 +121,11 @@ class Language(Formatter):
 
     def capital(self, text: str) -> str:
         return text[:1].upper() + text[1:]
+
+
+def plus(value: float | None) -> str:
+    """The sign that a change shows when it is upwards."""
+    return "+" if value and value > 0 else ""
 
 
 def _blurs(value: float, mark: float, decimals: int) -> bool:

@@ -2,10 +2,10 @@
 
 import contextlib
 import hashlib
-import io
 import logging
 import re
 import sys
+import threading
 import zlib
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -25,8 +25,7 @@ _LINUX = (
 
 def engine() -> ModuleType:
     try:
-        with contextlib.redirect_stdout(io.StringIO()):  # It prints its own advice when Pango is missing.
-            import weasyprint
+        import weasyprint
     except OSError as error:
         step = _INSTALL.get(sys.platform, _LINUX)
         raise InputError(
@@ -89,15 +88,21 @@ def _missing_glyphs() -> Iterator[set[int]]:
     missing: set[int] = set()
 
     def note(record: logging.LogRecord) -> bool:
-        if str(record.msg).startswith(".notdef") and isinstance(record.args, tuple):
+        if (
+            record.thread == thread
+            and str(record.msg).startswith(".notdef")
+            and isinstance(record.args, tuple)
+        ):
             missing.add(ord(str(record.args[0])))
-        return record.levelno >= level
+        return not muted or record.levelno >= level
 
-    level = logger.level
+    thread, level, muted = threading.get_ident(), logger.level, not logger.isEnabledFor(logging.WARNING)
     logger.addFilter(note)
-    logger.setLevel(logging.WARNING)
+    if muted:
+        logger.setLevel(logging.WARNING)
     try:
         yield missing
     finally:
         logger.removeFilter(note)
-        logger.setLevel(level)
+        if muted:
+            logger.setLevel(level)

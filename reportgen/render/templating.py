@@ -18,6 +18,7 @@ from markupsafe import Markup
 from reportgen import __version__
 from reportgen.errors import InputError
 from reportgen.render.language import printable
+from reportgen.render.sections.catalogue import SECTIONS
 
 Folder = str | os.PathLike[str] | None
 _LONG_WORD = re.compile(r"([^ \n]{32,})")
@@ -61,7 +62,10 @@ class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
 def _environment(*first: jinja2.BaseLoader) -> jinja2.Environment:
     own = jinja2.PackageLoader("reportgen.templates", ".")
     # Under the prefix, a user's report.html can extend the file that it replaces.
-    loader = jinja2.ChoiceLoader([*first, own, jinja2.PrefixLoader({"reportgen": own})])
+    originals = jinja2.PrefixLoader({"reportgen": own})
+    loader = jinja2.ChoiceLoader(
+        [jinja2.DictLoader({"section blocks": _section_blocks()}), *first, own, originals]
+    )
     environment = jinja2.Environment(
         loader=loader,
         autoescape=jinja2.select_autoescape(disabled_extensions=("md",), default=True),
@@ -70,9 +74,15 @@ def _environment(*first: jinja2.BaseLoader) -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.globals["font"] = _font
+    environment.globals |= {"font": _font, "sections": [section.name for section in SECTIONS]}
     environment.filters["markdown_text"] = markdown_text
     return environment
+
+
+def _section_blocks() -> str:
+    """A block for each section, for users to override. Jinja cannot name blocks in a loop."""
+    block = '{% block NAME %}{% if NAME %}{% include "sections/NAME.html" %}{% endif %}{% endblock %}'
+    return '{% extends "page.html" %}' + "".join(block.replace("NAME", section.name) for section in SECTIONS)
 
 
 @jinja2.pass_eval_context

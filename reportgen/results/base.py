@@ -4,7 +4,11 @@ from typing import Literal
 
 import msgspec
 
-Task = Literal["binary", "multiclass", "regression"]
+TaskName = Literal["binary", "multiclass", "regression"]
+Direction = Literal["higher", "lower", "zero"]
+"""Where a metric's better values lie."""
+Unit = Literal["score", "percent", "target", "target_squared", "loss"]
+"""A metric's unit: a score up to 1, a percentage, the target's unit or its square, or none."""
 Label = bool | int | float | str | None
 """A class or a cell as the user wrote it. As a class, None is "the class that the data never shows"."""
 

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from reportgen.results.base import Label, Record, Task
+from reportgen.results.base import Label, Record, TaskName
 from reportgen.results.decision import Requirement
 from reportgen.results.segments import Condition
 
@@ -44,7 +44,7 @@ class Version(Record, frozen=True):
     verdict: str
 
 
-class Setback(Record, frozen=True):
+class Degradation(Record, frozen=True):
     """A class or a segment whose error rate, or MAE, rose beyond chance."""
 
     rows: int
@@ -78,7 +78,7 @@ class ImportanceShift(Record, frozen=True):
 
 class Compared(Record, frozen=True):
     format: int
-    task: Task
+    task: TaskName
     old: Version
     new: Version
     paired: bool
@@ -88,7 +88,7 @@ class Compared(Record, frozen=True):
     verdict: Outcome
     metrics: dict[str, Change]
     cases: Moves | None
-    worse_classes: list[Setback]
-    worse_segments: list[Setback]
+    worse_classes: list[Degradation]
+    worse_segments: list[Degradation]
     importance: list[ImportanceShift]
     lost_requirements: list[LostRequirement] = []

@@ -2,14 +2,28 @@
 
 from typing import Any, Literal
 
+from msgspec import field
+
 from reportgen.results.base import Estimate, Record
 
 Verdict = Literal["approve", "redesign", "inconclusive", "no_requirements"]
 Status = Literal["met", "unsettled", "undefined", "missed_within_interval", "missed"]
-CAUSES = (
-    *("overfitting", "underfitting", "data_quality", "wrong_paradigm", "inadequate_features"),
-    *("leakage", "distribution_shift", "threshold"),
-)
+FindingStatus = Literal["found", "undecided", "ruled_out", "unchecked"]
+"""In the order in which a report lists them."""
+Role = Literal["invalidates", "flatters", "quick_fix", "lead"]
+"""What a finding means beyond its cause. It "invalidates" the test, which blocks approval; "flatters" the
+model, and so explains no failure; is a "quick_fix", which needs no training; or is an undecided "lead" that
+still has an action."""
+# Reports that were stored before findings carried their role.
+_STORED_ROLES: dict[str, Role] = {
+    "copied_rows": "invalidates",
+    "giveaway": "flatters",
+    "moves_freely": "quick_fix",
+    "moves_at_a_price": "quick_fix",
+    "still_climbing": "lead",
+    "unknown_family": "lead",
+    "relation": "lead",
+}
 FEWEST_ROWS = 30
 """For approval. On fewer, a resampled interval only repeats what those few rows happened to show."""
 
@@ -44,7 +58,7 @@ class Requirement(Record, frozen=True):
         return all(self.holds(point) == self.holds(estimate.value) for point in (low, nearest_zero, high))
 
 
-class Check(Record, frozen=True):
+class RequirementResult(Record, frozen=True):
     requirement: Requirement
     estimate: Estimate
     status: Status
@@ -60,9 +74,14 @@ class Finding(Record, frozen=True):
     """What the evidence says of one cause."""
 
     cause: str
-    status: Literal["found", "ruled_out", "undecided", "unchecked"]
+    status: FindingStatus
     code: str
     facts: dict[str, Any] = {}
+    role: Role | None = None
+
+    def has_role(self, role: Role) -> bool:
+        expected = "undecided" if role == "lead" else "found"
+        return self.status == expected and (self.role or _STORED_ROLES.get(self.code)) == role
 
 
 class Reference(Record, frozen=True):
@@ -75,11 +94,11 @@ class Reference(Record, frozen=True):
 class Decision(Record, frozen=True):
     verdict: Verdict
     causes: list[str]
-    requirements: list[Check]
-    chance: Check
+    requirements: list[RequirementResult]
+    chance: RequirementResult
     """The requirement that every model has: to beat chance."""
     findings: list[Finding] = []
-    yardstick: str | None = None
+    reference_metric: str | None = field(name="yardstick", default=None)
     """The metric on which references are compared."""
     references: list[Reference] = []
     reference_rows: int = 0
@@ -87,6 +106,15 @@ class Decision(Record, frozen=True):
     blocked_by_leakage: bool = False
     too_few_rows: bool = False
     """Whether approval is out of reach for there being under `FEWEST_ROWS`."""
+
+    def finding(self, role: Role) -> Finding | None:
+        return next((each for each in self.findings if each.has_role(role)), None)
+
+    @property
+    def missing_input(self) -> str | None:
+        """What kept most checks from running: "needs_rows" or "needs_train"."""
+        codes = {finding.code for finding in self.findings}
+        return next((code for code in ("needs_rows", "needs_train") if code in codes), None)
 
     @property
     def miss_is_unsure(self) -> bool:

@@ -1,6 +1,16 @@
 """How well the model does, beyond the list of metrics."""
 
-from reportgen.results.base import Estimate, Label, Record
+from reportgen.results.base import Direction, Estimate, Label, Record, Unit
+
+
+class MetricInfo(Record, frozen=True):
+    """All that it takes to show a metric, for a release that does not know it."""
+
+    names: dict[str, str]
+    """By language."""
+    better: Direction
+    unit: Unit
+    digits: int
 
 
 class Headline(Record, frozen=True):
@@ -22,6 +32,18 @@ class ClassResult(Record, frozen=True):
     f1: Estimate
     roc_auc: float | None = None
     specificity: Estimate | None = None
+    others: dict[str, Estimate] = {}
+    """Any metric of one class that has no field above."""
+
+    @classmethod
+    def of(cls, rows: int, roc_auc: float | None, estimates: dict[str, Estimate]) -> "ClassResult":
+        others = {name: each for name, each in estimates.items() if name not in cls.__struct_fields__}
+        own = {name: each for name, each in estimates.items() if name not in others}
+        return cls(rows, roc_auc=roc_auc, others=others, **own)
+
+    def estimate(self, metric: str) -> Estimate:
+        found = getattr(self, metric) if metric in self.__struct_fields__ else self.others.get(metric)
+        return found if isinstance(found, Estimate) else Estimate(None)
 
 
 class Curve(Record, frozen=True):

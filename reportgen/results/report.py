@@ -5,16 +5,13 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from reportgen.results.base import Estimate, Label, Record, Task
-from reportgen.results.catalogue import KINDS
-from reportgen.results.decision import FEWEST_ROWS, Decision
+from reportgen.results.base import Estimate, Label, Record, TaskName
+from reportgen.results.decision import Decision
 from reportgen.results.explanation import MANY_TEXTS, Explanation
-from reportgen.results.performance import ClassResult, Curves, Fit, Headline, WorstCase
+from reportgen.results.performance import ClassResult, Curves, Fit, Headline, MetricInfo, WorstCase
 from reportgen.results.segments import Breakdown, ErrorProfile, Segment, SegmentSearch
 
 FORMAT = 1
-# An AUC that would be worth having, turned round.
-REVERSED = 0.4
 
 
 class Signoff(Record, frozen=True):
@@ -74,7 +71,7 @@ class Provenance(Record, frozen=True):
 
 class Results(Record, frozen=True):
     format: int
-    task: Task
+    task: TaskName
     date: str
     confidence: float
     rows: int
@@ -120,17 +117,16 @@ class Results(Record, frozen=True):
     groups: list[Breakdown] = []
     notes: str | None = None
     signoff: Signoff | None = None
+    metric_info: dict[str, MetricInfo] = {}
 
     def __post_init__(self) -> None:
         """What rendering relies on, for a JSON that someone has edited."""
         datetime.strptime(self.date, "%Y-%m-%d")
         classes = len(self.classes or ())
-        required = {check.requirement.metric for check in (*self.decision.requirements, self.decision.chance)}
         shown = {self.decision.chance.requirement.metric}
         if self.headline.of_class is None:
             shown.add(self.headline.metric)
-        known = required | {self.headline.metric} | set(self.metrics) <= set(KINDS)
-        if not known or not set(self.metrics) == set(self.baseline) >= shown:
+        if not set(self.metrics) == set(self.baseline) >= shown:
             raise ValueError(f"its metrics are not those of a {self.task} task")
         lengths = {
             len(part)
@@ -141,39 +137,14 @@ class Results(Record, frozen=True):
                 self.class_names or self.per_class,
             )
         }
-        if (
-            lengths != {classes}
-            or self.headline.of_class not in (None, *range(classes))
-            or not {"binary": classes == 2, "multiclass": classes >= 2, "regression": not classes}[self.task]
-        ):
+        if lengths != {classes} or self.headline.of_class not in (None, *range(classes)):
             raise ValueError("its classes do not match its tables")
-
-    @property
-    def reversed(self) -> Literal["score", "columns", "predictions"] | None:
-        """What does so much worse than chance that its classes must be mixed up. A useless model stays near
-        it."""
-
-        def far_below(metric: str) -> bool:
-            found = self.estimate(metric)
-            return found.value is not None and found.value <= REVERSED and found.bounds[1] < 0.5
-
-        if self.task == "binary":
-            return (
-                "score" if far_below("roc_auc") else "predictions" if far_below("balanced_accuracy") else None
-            )
-        # Two swapped columns leave the mean AUC high, and only their own classes' low.
-        low = [
-            each
-            for each in self.per_class
-            if each.rows >= FEWEST_ROWS and each.roc_auc is not None and each.roc_auc <= REVERSED
-        ]
-        return "columns" if far_below("roc_auc") or len(low) >= 2 else None
 
     def estimate(self, metric: str, of_class: int | None = None) -> Estimate:
         """With no value where the report lacks that metric."""
         if of_class is None:
             return self.metrics.get(metric, Estimate(None))
-        return getattr(self.per_class[of_class], metric, None) or Estimate(None)
+        return self.per_class[of_class].estimate(metric)
 
     def without_rows(self) -> "Results":
         """With nothing that comes from a single row."""

@@ -33,7 +33,7 @@ COMPARE: dict[str, Any] = {
     "<=": operator.le,
     "==": operator.eq,
 }
-Family = list[tuple[Condition, np.ndarray]]
+ColumnConditions = list[tuple[Condition, np.ndarray]]
 """The conditions on one column, each with the rows that meet it."""
 
 
@@ -46,7 +46,7 @@ def levels_of(column: pd.Series) -> tuple[np.ndarray, list[Label]]:
 
 
 @dataclass
-class Describer:
+class ConditionSpace:
     """One frame of describable columns: the features and the groups."""
 
     frame: pd.DataFrame
@@ -56,7 +56,7 @@ class Describer:
     _decoded: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, sample: Sample, without: Sequence[str], train: pd.DataFrame | None) -> "Describer":
+    def of(cls, sample: Sample, without: Sequence[str], train: pd.DataFrame | None) -> "ConditionSpace":
         features = sample.features
         groups = sample.groups.drop(columns=features.frame.columns, errors="ignore")
         kinds = {name: kind_of(name, column.head(5000)) for name, column in groups.items()} | features.kinds
@@ -80,8 +80,8 @@ class Describer:
             partial(_known_words, train, {}),
         )
 
-    def take(self, rows: np.ndarray) -> "Describer":
-        return Describer(self.frame.iloc[rows], self.kinds, self.known_words)
+    def take(self, rows: np.ndarray) -> "ConditionSpace":
+        return ConditionSpace(self.frame.iloc[rows], self.kinds, self.known_words)
 
     def decoded(self, name: str) -> Any:
         if name not in self._decoded:
@@ -110,7 +110,7 @@ class Describer:
             return np.isnan(values)
         return COMPARE[condition.op](values, _seconds(value) if isinstance(value, str) else value)
 
-    def families(self, fewest: int, *, phrases: bool | None = None) -> list[Family]:
+    def families(self, fewest: int, *, phrases: bool | None = None) -> list[ColumnConditions]:
         """Conditions that at least `fewest` rows meet, and fail. `phrases` keeps only, or drops, words."""
         rows = len(self.frame)
         families = [] if phrases else list(self._of_columns())
@@ -131,7 +131,7 @@ class Describer:
         )
         return [each for each in finer if each.op == condition.op]
 
-    def _of_columns(self) -> Iterator[Family]:
+    def _of_columns(self) -> Iterator[ColumnConditions]:
         for name, kind in self.kinds.items():
             values = self.decoded(name)
             if kind == "category":
@@ -147,7 +147,7 @@ class Describer:
                 continue
             yield [(condition, self._meets(condition)) for condition in conditions]
 
-    def _of_phrases(self, fewest: int) -> Iterator[Family]:
+    def _of_phrases(self, fewest: int) -> Iterator[ColumnConditions]:
         for name in (name for name, kind in self.kinds.items() if kind == "text"):
             for phrase, met in self.decoded(name).common_phrases(fewest, PHRASES).items():
                 yield [(Condition(f"{name}:word:{phrase}", "==", True, name, "word", phrase), met)]

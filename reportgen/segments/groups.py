@@ -1,50 +1,47 @@
 """Each group's metrics, and the gaps between groups."""
 
 from statistics import NormalDist
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from reportgen.evaluation.evaluation import Evaluation
 from reportgen.inputs.columns import as_floats
 from reportgen.inputs.labels import sort_key
 from reportgen.inputs.ordering import own_order
-from reportgen.metrics.formulas import measure, within
-from reportgen.metrics.intervals import Measure, Z, difference
-from reportgen.metrics.tables import Totals
-from reportgen.results.base import FEWEST_SHARING, Label, Task
+from reportgen.metrics.intervals import Statistic, difference
+from reportgen.resampling import Z
+from reportgen.results.base import FEWEST_SHARING, Label
 from reportgen.results.segments import Breakdown, Gap, Group, Pool
 from reportgen.segments.conditions import levels_of
 
+# A table of more groups than this would not fit on a page.
 MOST_GROUPS = 30
+# A number with more values than that is cut into so many ranges of equal count.
 RANGES = 5
-_METRICS: dict[Task, tuple[str, ...]] = {
-    "binary": ("accuracy", "precision", "selection_rate", "recall", "false_positive_rate"),
-    "multiclass": ("accuracy", "f1_macro"),
-    "regression": ("mae", "bias"),
-}
-_GAPS = ("selection_rate", "recall", "false_positive_rate"), ("accuracy", "mae")
 
 
-class Split(NamedTuple):
-    """The largest groups of one column."""
-
-    column: str
-    values: list[Label]
-    parts: list[Totals]
-    more: int
-    pooled: Totals | None = None
-    """Of all the groups that are too small to be shown apart."""
-    pooled_groups: int = 0
-
-
-def split(name: str, column: pd.Series, totals: Totals) -> Split:
-    """`column` has the group of each of the totals' cells."""
-    place, values = by_size(column, totals.cells.entries.rows)
-    large = int((np.bincount(place, totals.cells.entries.rows) >= FEWEST_SHARING).sum())
-    parts = [within(totals, np.flatnonzero(place == each)) for each in range(min(large, MOST_GROUPS))]
-    pooled = within(totals, np.flatnonzero(place >= large)) if large < len(values) else None
-    return Split(name, values[: len(parts)], parts, large - len(parts), pooled, len(values) - large)
+def breakdown(name: str, column: pd.Series, evaluation: Evaluation, uncounted: int = 0) -> Breakdown:
+    """`column` has the group of each of the evaluation's cells. An engine leaves some small groups
+    `uncounted`."""
+    task, rows = evaluation.task, evaluation.design.rows
+    metrics, (place, values) = task.group_metrics, by_size(column, rows)
+    large = int(np.count_nonzero(np.bincount(place, rows) >= FEWEST_SHARING))
+    parts = [evaluation.take(np.flatnonzero(place == k), metrics) for k in range(min(large, MOST_GROUPS))]
+    shown = list(zip(values, parts, strict=False))
+    gaps = [
+        _gap(metric.id, [(value, metric.measure(part.totals)) for value, part in shown])
+        for metric in task.gap_metrics
+    ]
+    pool = None
+    if large < len(values):
+        rest = evaluation.take(np.flatnonzero(place >= large), metrics)
+        # A pool that is itself small would still tell of single rows, so it is only counted.
+        pool = Pool(
+            len(values) - large, rest.rows, rest.estimates(metrics if rest.rows >= FEWEST_SHARING else [])
+        )
+    groups = [Group(value, part.rows, part.estimates(metrics)) for value, part in shown]
+    return Breakdown(name, groups, [gap for gap in gaps if gap], large - len(parts) + uncounted, pool)
 
 
 def by_size(column: pd.Series, rows: np.ndarray | None = None) -> tuple[np.ndarray, list[Label]]:
@@ -85,40 +82,14 @@ def _end(value: float, spread: float) -> str:
     return f"{float(f'{value:.{digits}g}'):.12g}" if abs(value) < 1e12 else f"{value:.{digits}g}"
 
 
-def breakdown(groups: Split, task: Task) -> Breakdown:
-    values = groups.values
-    measures = [{metric: _measure(metric, part) for metric in _METRICS[task]} for part in groups.parts]
-    measured = [
-        Group(value, part.cells.rows, {metric: each.estimate() for metric, each in metrics.items()})
-        for value, part, metrics in zip(values, groups.parts, measures, strict=True)
-    ]
-    compared = [metric for metric in _METRICS[task] if metric in _GAPS[task != "binary"]]
-    gaps = [_gap(metric, values, [metrics[metric] for metrics in measures]) for metric in compared]
-    pool = None
-    if (rest := groups.pooled) is not None:
-        # A pool that is itself small would still tell of single rows, so it is only counted.
-        names = _METRICS[task] if rest.cells.rows >= FEWEST_SHARING else ()
-        estimates = {metric: _measure(metric, rest).estimate() for metric in names}
-        pool = Pool(groups.pooled_groups, rest.cells.rows, estimates)
-    return Breakdown(groups.column, measured, [gap for gap in gaps if gap], groups.more, pool)
-
-
-def _measure(metric: str, totals: Totals) -> Measure:
-    if metric == "false_positive_rate":
-        return measure("specificity", totals).mapped(lambda share: 1 - share)
-    return measure(metric, totals)
-
-
-def _gap(metric: str, values: list[Label], measures: list[Measure]) -> Gap | None:
+def _gap(metric: str, groups: list[tuple[Label, Statistic]]) -> Gap | None:
     """The pair that is most surely apart, with Newcombe's interval widened for the number of pairs."""
-    known = [
-        (value, m) for value, m in zip(values, measures, strict=True) if m.value is not None and m.bounds
-    ]
+    known = [(value, each) for value, each in groups if each.value is not None and each.bounds]
     if len(known) < 2:
         return None
     pairs = len(known) * (len(known) - 1) / 2
-    growth = (Z / NormalDist().inv_cdf(1 - 0.025 / pairs)) ** 2
-    estimates = [(value, each.estimate(growth)) for value, each in known]
+    size_factor = (Z / NormalDist().inv_cdf(1 - 0.025 / pairs)) ** 2
+    estimates = [(value, each.estimate(size_factor)) for value, each in known]
 
     gaps = [
         Gap(metric, a[0], b[0], difference(a[1], b[1])) for a in estimates for b in estimates if a is not b

@@ -9,34 +9,32 @@ from msgspec.structs import replace
 from reportgen.inputs.labels import sort_key
 from reportgen.inputs.sample import Sample
 from reportgen.metrics.tables import Totals
+from reportgen.resampling import SamplingDesign
 from reportgen.results.segments import Condition, SegmentSearch
 from reportgen.segments import scan
-from reportgen.segments.conditions import Describer
+from reportgen.segments.conditions import ConditionSpace
 from reportgen.segments.scan import Rule, Scan, pack
 
+# The search is repeated for each permutation, so it takes a sample. Texts cost more for each row.
 SEARCHED_ROWS, SEARCHED_TEXTS = 20_000, 6_000
 MOST_SEGMENTS = 5
+# On fewer rows no segment could be confirmed.
 FEWEST_ROWS = 40
+# A rule that holds most rows describes the rest better than itself.
 LARGEST_SHARE = 0.6
-LARGE_ERROR_QUANTILE = 0.8
+# The normal quantile for a power of 80 %.
 POWER_Z = 0.84
+# The log likelihood ratio by which a finer cut must win, or it only follows the noise.
 CLEAR_GAIN = 2.0
 
 
-def failures(sample: Sample) -> np.ndarray:
-    """Wrong classes; for regression, the largest fifth of the errors, so that no one outlier makes a
-    segment."""
-    loss = sample.loss()
-    return loss > (np.quantile(loss, LARGE_ERROR_QUANTILE) * (1 + 1e-9) if sample.task == "regression" else 0)
-
-
-def searched_rows(failed: np.ndarray, describer: Describer, clustered: bool, seed: int) -> np.ndarray:
+def searched_rows(failed: np.ndarray, space: ConditionSpace, design: SamplingDesign) -> np.ndarray:
     """All of them, or a sample that keeps rare errors."""
-    most = SEARCHED_TEXTS if "text" in describer.kinds.values() else SEARCHED_ROWS
+    most = SEARCHED_TEXTS if "text" in space.kinds.values() else SEARCHED_ROWS
     if len(failed) <= most:
         return np.arange(len(failed))
-    rng = np.random.default_rng(seed)
-    if clustered or failed.mean() > 0.3:
+    rng = np.random.default_rng(design.seed)
+    if design.clustered or failed.mean() > 0.3:
         return np.sort(rng.choice(len(failed), most, replace=False))
     wrong, right = np.flatnonzero(failed), np.flatnonzero(~failed)
     wrong = rng.choice(wrong, min(len(wrong), int(0.3 * most)), replace=False)
@@ -44,26 +42,24 @@ def searched_rows(failed: np.ndarray, describer: Describer, clustered: bool, see
 
 
 def find(
-    sample: Sample, describer: Describer, left_out: list[str], seed: int
+    sample: Sample, space: ConditionSpace, left_out: list[str], design: SamplingDesign
 ) -> tuple["Confirmed | None", SegmentSearch]:
     """The rules that pass the test, still to be measured on all rows."""
-    if sample.predicted is None or not describer.kinds:
-        return None, SegmentSearch(
-            left_out=left_out, reason="no_threshold" if describer.kinds else "no_features"
-        )
-    failed = failures(sample)
+    if sample.predicted is None or not space.kinds:
+        return None, SegmentSearch(left_out=left_out, reason="no_threshold" if space.kinds else "no_features")
+    failed = sample.task.failures(sample.loss())
     if sample.rows < FEWEST_ROWS or not failed.any():
         return None, SegmentSearch(
             left_out=left_out, reason="few_rows" if sample.loss().any() else "no_errors"
         )
-    if (found := confirmed_rules(failed, describer, sample.cluster, seed)) is None:
+    if (found := confirmed_rules(failed, space, design)) is None:
         return None, SegmentSearch(left_out=left_out, reason="no_features")
-    return found, SegmentSearch(len(describer.kinds), len(found.failed), scan.SHUFFLES, left_out=left_out)
+    return found, SegmentSearch(len(space.kinds), len(found.failed), scan.PERMUTATIONS, left_out=left_out)
 
 
 def with_power(search: SegmentSearch, found: "Confirmed", totals: Totals) -> SegmentSearch:
     cells = totals.cells
-    overall = float(cells.loss.sum() / cells.entries.weight.sum() if cells.classes else found.failed.mean())
+    overall = float(cells.loss.sum() / cells.design.weight.sum() if cells.classes else found.failed.mean())
     return replace(search, overall=overall, detectable=_detectable(found.failed, overall, found.needed))
 
 
@@ -73,33 +69,31 @@ class Confirmed(NamedTuple):
     failed: np.ndarray
     """For the rows that were searched."""
     needed: float
-    """The evidence that a rule of two conditions needed."""
+    """The score that a rule of two conditions needed."""
 
 
-def confirmed_rules(
-    failed: np.ndarray, describer: Describer, cluster: np.ndarray | None, seed: int
-) -> Confirmed | None:
+def confirmed_rules(failed: np.ndarray, space: ConditionSpace, design: SamplingDesign) -> Confirmed | None:
     """None where no condition splits the rows."""
-    rows = searched_rows(failed, describer, cluster is not None, seed)
+    rows = searched_rows(failed, space, design)
     fewest = int(np.clip(len(rows) // 50, 8, 30))
-    searched = describer.take(rows)
+    searched = space.take(rows)
     if not (families := searched.families(fewest)):
         return None
     scanner, among = Scan(families, fewest, LARGEST_SHARE), pack(np.ones(len(rows), dtype=bool))
-    shuffled = scan.shuffles(failed[rows], None if cluster is None else cluster[rows], seed)
-    bar = scan.bar([scanner.best(errors, among).score for errors in shuffled])
+    permuted = scan.permuted(failed[rows], design.take(rows))
+    critical = scan.critical_value([scanner.best(errors, among).score for errors in permuted])
     rules: list[list[Condition]] = []
     errors = pack(failed[rows])
-    while len(rules) < MOST_SEGMENTS and (rule := scanner.best(errors, among)).score > max(bar, 0):
+    while len(rules) < MOST_SEGMENTS and (rule := scanner.best(errors, among)).score > max(critical, 0):
         conditions, bits = _refined(scanner, searched, scanner.polished(rule, errors, among), errors, among)
         rules.append(conditions)
         # Each later rule must stand on rows that the earlier ones left, which merges overlapping rules.
         errors, among = errors & ~bits, among & ~bits
-    return Confirmed(rules, failed[rows], bar + scanner.prices[2])
+    return Confirmed(rules, failed[rows], critical + scanner.penalties[2])
 
 
 def _refined(
-    scanner: Scan, searched: Describer, rule: Rule, errors: np.ndarray, among: np.ndarray
+    scanner: Scan, searched: ConditionSpace, rule: Rule, errors: np.ndarray, among: np.ndarray
 ) -> tuple[list[Condition], np.ndarray]:
     """The rule and its rows, once each cut has moved, and each list of categories grown, while that
     clearly pays."""
@@ -120,7 +114,7 @@ def _refined(
     return sorted(conditions, key=lambda c: (c.column, c.op.startswith("<"))), np.bitwise_and.reduce(bits)
 
 
-def _neighbours(condition: Condition, siblings: list[Condition], searched: Describer) -> list[Condition]:
+def _neighbours(condition: Condition, siblings: list[Condition], searched: ConditionSpace) -> list[Condition]:
     if condition.op == "missing" or searched.kinds.get(condition.column) != "category":
         return searched.other_cuts(condition)
     held = condition.value if isinstance(condition.value, list) else [condition.value]
@@ -135,7 +129,7 @@ def _neighbours(condition: Condition, siblings: list[Condition], searched: Descr
 def _detectable(failed: np.ndarray, overall: float, needed: float) -> float | None:
     rows, errors = len(failed), int(failed.sum())
     rate = np.linspace(errors / rows, min(1.0, 10 * errors / rows), 500)
-    found = scan.evidence(np.array(rows / 10), rate * rows / 10, rows, errors)
+    found = scan.log_likelihood_ratio(np.array(rows / 10), rate * rows / 10, rows, errors)
     enough = rate[np.sqrt(2 * found.clip(0)) >= math.sqrt(2 * max(needed, 0)) + POWER_Z]
     if not len(enough):
         return None

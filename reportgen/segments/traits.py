@@ -2,29 +2,31 @@
 
 import numpy as np
 
-from reportgen.inputs.sample import Sample
-from reportgen.metrics.tables import Totals
+from reportgen.evaluation.evaluation import Evaluation
+from reportgen.resampling import SamplingDesign
 from reportgen.results.segments import ErrorProfile, Trait
 from reportgen.segments import scan
-from reportgen.segments.conditions import Describer, Family
+from reportgen.segments.conditions import ColumnConditions, ConditionSpace
 from reportgen.segments.scan import Scan, pack
 from reportgen.segments.search import searched_rows
+from reportgen.tasks.classification import Classification
 
+# Of errors, and of hits. With fewer, no permutation test could confirm a trait.
 FEWEST_ROWS = 5
 TRAITS = 4
-CLASSES = 3
 
 
-def profiles(sample: Sample, describer: Describer, totals: Totals) -> list[ErrorProfile]:
-    """False negatives, then false positives; in multiclass, the classes with most errors."""
-    if sample.task == "regression" or sample.predicted is None or not describer.kinds:
+def profiles(whole: Evaluation, sampled: Evaluation, space: ConditionSpace) -> list[ErrorProfile]:
+    """The counts are of all rows, and the traits of the `sampled` ones."""
+    task, sample = whole.task, sampled.sample
+    if not isinstance(task, Classification) or sample.predicted is None or not space.kinds:
         return []
     wrong = sample.predicted != sample.truth
-    confusion = totals.cells.matrix(totals.cells.entries.rows).astype(int)
+    confusion = whole.totals.cells.matrix(whole.design.rows).astype(int)
     hits, errors = confusion.diagonal(), confusion.sum(axis=1) - confusion.diagonal()
-    chosen = [1, 0] if sample.task == "binary" else np.argsort(-errors, kind="stable")[:CLASSES].tolist()
+    chosen = task.profiled_classes(errors)
     found = {
-        k: _traits(np.flatnonzero(sample.truth == k), wrong, sample, describer, totals.seed)
+        k: _traits(np.flatnonzero(sample.truth == k), wrong, space, sampled.design)
         for k in chosen
         if errors[k]
     }
@@ -35,35 +37,32 @@ def profiles(sample: Sample, describer: Describer, totals: Totals) -> list[Error
 
 
 def _traits(
-    rows: np.ndarray, wrong: np.ndarray, sample: Sample, describer: Describer, seed: int
+    rows: np.ndarray, wrong: np.ndarray, space: ConditionSpace, design: SamplingDesign
 ) -> list[Trait] | None:
     """None where errors or hits are too few to compare."""
     if np.bincount(wrong[rows], minlength=2).min() < FEWEST_ROWS:
         return None
-    rows = rows[searched_rows(wrong[rows], describer, sample.cluster is not None, seed)]
-    part = describer.take(rows)
+    rows = rows[searched_rows(wrong[rows], space, design.take(rows))]
+    part = space.take(rows)
     # Tested apart, or hundreds of words would drown the few signs.
     families = (part.families(FEWEST_ROWS, phrases=phrases) for phrases in (False, True))
-    return [trait for each in families for trait in _confirmed(each, rows, wrong[rows], sample, seed)]
+    return [trait for each in families for trait in _confirmed(each, wrong[rows], design.take(rows))]
 
 
-def _confirmed(
-    families: list[Family], rows: np.ndarray, wrong: np.ndarray, sample: Sample, seed: int
-) -> list[Trait]:
+def _confirmed(families: list[ColumnConditions], wrong: np.ndarray, design: SamplingDesign) -> list[Trait]:
     if not families:
         return []
-    scanner, everyone = Scan(families, FEWEST_ROWS, largest_share=1.0), pack(np.ones(len(rows), dtype=bool))
-    cluster = None if sample.cluster is None else sample.cluster[rows]
+    scanner, everyone = Scan(families, FEWEST_ROWS, largest_share=1.0), pack(np.ones(len(wrong), dtype=bool))
 
     def singles(errors: np.ndarray) -> np.ndarray:
         return scanner.scores(scanner.bits, errors, everyone, scanner.sizes)
 
-    bar = scan.bar([float(singles(errors).max()) for errors in scan.shuffles(wrong, cluster, seed)])
+    critical = scan.critical_value([float(singles(errors).max()) for errors in scan.permuted(wrong, design)])
     scores = singles(pack(wrong))
     met = [rows_met for family in families for _, rows_met in family]
     chosen: list[int] = []
     for index in np.argsort(-scores, kind="stable"):
-        if scores[index] <= max(bar, 0) or len(chosen) == TRAITS:
+        if scores[index] <= max(critical, 0) or len(chosen) == TRAITS:
             break
         repeats = (
             scanner.family[index] == scanner.family[other]

@@ -2,7 +2,6 @@ import os
 import subprocess
 import sys
 import tomllib
-from dataclasses import fields
 from pathlib import Path
 
 import joblib
@@ -11,8 +10,6 @@ from sklearn.linear_model import LogisticRegression
 from support import customers, encoded, values
 
 import reportgen
-from reportgen.cli import parser
-from reportgen.options import Options
 
 COUNTS = ["counts", "--tp", 320, "--fp", 48, "--fn", 82, "--tn", 1050]
 
@@ -75,10 +72,6 @@ def test_the_command_gives_what_python_gives(cli, saved):
         reportgen.load("r.json").to_dict()
         == reportgen.evaluate(*saved, explain_rows=[42], name="m", **options).to_dict()
     )
-
-
-def test_every_option_is_a_flag():
-    assert {option.name for option in fields(Options)} <= set(parser.parse(["demo"])[1]["evaluate"].flags)
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import hashlib
 import io
 import re
 import textwrap
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -33,6 +34,8 @@ _STYLE: dict[str, Any] = {
     "font.family": "DejaVu Sans",
     "lines.linewidth": 1.5,
 }
+# matplotlib's settings and its fonts are shared by the whole process, so threads draw one figure at a time.
+_DRAWING = threading.RLock()
 
 
 class Canvas:
@@ -127,7 +130,7 @@ def canvas(
     defaults: Any = {
         name: value for name, value in matplotlib.rcParamsDefault.items() if name.startswith(_DRAWN)
     }
-    with matplotlib.rc_context(defaults | _STYLE):
+    with _DRAWING, matplotlib.rc_context(defaults | _STYLE):
         drawing = Canvas(t, height, left, top)
         yield drawing
         text = io.StringIO()

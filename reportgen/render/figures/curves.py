@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from reportgen.render.figures.canvas import BLUE, HEIGHT, INK, ORANGE, SERIES, Canvas, canvas, wrapped
-from reportgen.render.voice import Voice
+from reportgen.render.formatter import ReportFormatter
 from reportgen.results.performance import Calibration, Curve, ThresholdStudy
 
 LINE_HEIGHT = 0.145
@@ -13,11 +13,11 @@ KEY_CHARACTERS = 22
 _Entry = tuple[str, str, str]
 
 
-def _key(voice: Voice, curves: Sequence[Curve]) -> tuple[list[_Entry], bool]:
+def _key(fmt: ReportFormatter, curves: Sequence[Curve]) -> tuple[list[_Entry], bool]:
     """The legend of a multiclass figure, and whether it needs room of its own above the plot."""
-    if voice.results.task == "binary":
+    if fmt.task.has_positive:
         return [], False
-    names = [voice.class_name(curve.of_class or 0) for curve in curves]
+    names = [fmt.class_name(curve.of_class or 0) for curve in curves]
     entries = [
         (line, color if number == 0 else "none", dash)
         for name, (color, dash) in zip(names, SERIES, strict=False)
@@ -27,21 +27,21 @@ def _key(voice: Voice, curves: Sequence[Curve]) -> tuple[list[_Entry], bool]:
 
 
 def _curves(
-    voice: Voice, name: str, curves: Sequence[Curve], point: tuple[float | None, float | None]
+    fmt: ReportFormatter, name: str, curves: Sequence[Curve], point: tuple[float | None, float | None]
 ) -> str:
-    t, (entries, above) = voice.t, _key(voice, curves)
-    extra = LINE_HEIGHT * len(entries) * above
+    t, (entries, above) = fmt.t, _key(fmt, curves)
+    extra = LINE_HEIGHT * len(entries) if above else 0
     with canvas(t, t(f"figure.{name}.alt"), height=HEIGHT + extra, top=0.26 + extra) as plot:
         plot.unit_square(t(f"figure.{name}.x"), t(f"figure.{name}.y"))
         if name == "roc":
             plot.guide([0, 1], [0, 1])
-        elif (chance := voice.results.baseline.get("average_precision")) and chance.value is not None:
+        elif (chance := fmt.results.baseline.get("average_precision")) and chance.value is not None:
             plot.guide([0, 1], [chance.value] * 2)
         for curve, (color, dash) in zip(curves, SERIES, strict=False):
             plot.axes.plot(
                 curve.x, curve.y, color=color, ls=dash, drawstyle="default" if name == "roc" else "steps-pre"
             )
-        if voice.results.task == "binary" and point[0] is not None and point[1] is not None:
+        if fmt.task.has_positive and point[0] is not None and point[1] is not None:
             _operating_point(plot, point[0], point[1], below_right=name == "roc")
         plot.key(entries, *((0, plot.size[1] + 0.28) if above else (1.3 if name == "roc" else 0.1, 0.08)))
     return plot.svg
@@ -54,21 +54,21 @@ def _operating_point(plot: Canvas, x: float, y: float, *, below_right: bool) -> 
     plot.label(*at, plot.t("figure.current"), color=ORANGE, ha="left" if right else "right")
 
 
-def roc(voice: Voice, curves: Sequence[Curve]) -> str:
-    metrics = voice.results.metrics
+def roc(fmt: ReportFormatter, curves: Sequence[Curve]) -> str:
+    metrics = fmt.results.metrics
     specificity = metrics["specificity"].value if "specificity" in metrics else None
     point = (None, None) if specificity is None else (1 - specificity, metrics["recall"].value)
-    return _curves(voice, "roc", curves, point)
+    return _curves(fmt, "roc", curves, point)
 
 
-def precision_recall(voice: Voice, curves: Sequence[Curve]) -> str:
-    metrics = voice.results.metrics
+def precision_recall(fmt: ReportFormatter, curves: Sequence[Curve]) -> str:
+    metrics = fmt.results.metrics
     point = (metrics["recall"].value, metrics["precision"].value) if "recall" in metrics else (None, None)
-    return _curves(voice, "precision_recall", curves, point)
+    return _curves(fmt, "precision_recall", curves, point)
 
 
-def calibration(voice: Voice, calibration: Calibration) -> str:
-    t, task = voice.t, voice.results.task
+def calibration(fmt: ReportFormatter, calibration: Calibration) -> str:
+    t, task = fmt.t, fmt.results.task
     x, y = [b.predicted for b in calibration.bins], [b.observed.value or 0 for b in calibration.bins]
     with canvas(t, t("figure.calibration.alt")) as plot:
         plot.unit_square(t(f"figure.calibration.x_{task}"), t(f"figure.calibration.y_{task}"))
@@ -80,8 +80,8 @@ def calibration(voice: Voice, calibration: Calibration) -> str:
     return plot.svg
 
 
-def against_threshold(voice: Voice, study: ThresholdStudy) -> str:
-    t, now = voice.t, voice.results.threshold
+def against_threshold(fmt: ReportFormatter, study: ThresholdStudy) -> str:
+    t, now = fmt.t, fmt.results.threshold
     marks = [(now, t("figure.current"))] if now is not None else []
     if study.choice and (study.choice.meets_requirements or study.choice.goal == "cost"):
         marks.append((study.choice.threshold, t("figure.proposed")))
@@ -97,7 +97,7 @@ def against_threshold(voice: Voice, study: ThresholdStudy) -> str:
                 study.thresholds, np.array(study.metrics[metric], dtype=float), color=color, ls=dash
             )
             plot.key(
-                [(voice.metric(metric), color, dash)], place * 0.95 + 0.1 * (place == 2), plot.size[1] + 0.1
+                [(fmt.metric(metric), color, dash)], place * 0.95 + 0.1 * (place == 2), plot.size[1] + 0.1
             )
         for place, (value, text) in enumerate(marks):
             plot.axes.plot([value] * 2, [0, 1], color=INK, lw=0.7, ls=(0, (2, 2)) if place else "-")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from reportgen.render.figures.canvas import BLUE, INK, ORANGE, canvas, padded, room_for, wrapped
-from reportgen.render.voice import Voice
+from reportgen.render.formatter import ReportFormatter
 from reportgen.results.explanation import Effect
 
 GREY = "#a7b0b9"
@@ -14,8 +14,8 @@ ROW_HEIGHT, LINE_HEIGHT = 0.215, 0.125
 MOST_DOTS = 160
 
 
-def beeswarm(voice: Voice, effects: Sequence[Effect]) -> str:
-    t = voice.t
+def beeswarm(fmt: ReportFormatter, effects: Sequence[Effect]) -> str:
+    t = fmt.t
     labels = [wrapped(effect.feature, LABEL_CHARACTERS) for effect in effects]
     heights = np.array([ROW_HEIGHT + LINE_HEIGHT * (len(lines) - 1) for lines in labels])
     centres = heights.sum() - np.cumsum(heights) + heights / 2
@@ -75,8 +75,8 @@ def _levels(effect: Effect) -> np.ndarray:
     return np.where((values <= low) & (below < 0), -1, np.where((values >= high) & (below > 0), 1, 0))
 
 
-def dependence(voice: Voice, points: Sequence[tuple[float, float]]) -> str:
-    t, (x, y) = voice.t, np.array(points).T
+def dependence(fmt: ReportFormatter, points: Sequence[tuple[float, float]]) -> str:
+    t, (x, y) = fmt.t, np.array(points).T
     x_range, y_range = padded(x), padded([*y, 0])
     with canvas(t, t("figure.dependence.alt"), height=1.85, left=room_for(t, *y_range)) as plot:
         plot.scale("x", *x_range, t("figure.dependence.x"))

@@ -3,20 +3,20 @@
 import numpy as np
 
 from reportgen.render.figures.canvas import ORANGE, Canvas, canvas, padded, room_for
-from reportgen.render.voice import Voice
+from reportgen.render.formatter import ReportFormatter
 from reportgen.results.performance import Fit
 
 
-def predicted_against_real(voice: Voice, fit: Fit) -> str:
-    return _scatter(voice, fit, "fit", residuals=False)
+def predicted_against_real(fmt: ReportFormatter, fit: Fit) -> str:
+    return _scatter(fmt, fit, "fit", residuals=False)
 
 
-def residuals(voice: Voice, fit: Fit) -> str:
-    return _scatter(voice, fit, "residuals", residuals=True)
+def residuals(fmt: ReportFormatter, fit: Fit) -> str:
+    return _scatter(fmt, fit, "residuals", residuals=True)
 
 
-def _scatter(voice: Voice, fit: Fit, name: str, *, residuals: bool) -> str:
-    t, unit = voice.t, voice.results.unit
+def _scatter(fmt: ReportFormatter, fit: Fit, name: str, *, residuals: bool) -> str:
+    t, unit = fmt.t, fmt.results.unit
     x, centres = np.array(fit.predicted), np.array([band.predicted for band in fit.bands])
     y = np.array(fit.truth) - residuals * x
     bands = (
@@ -24,7 +24,7 @@ def _scatter(voice: Voice, fit: Fit, name: str, *, residuals: bool) -> str:
     )
     x_range = padded([*x, *centres, *([] if residuals else [*y, *bands.ravel()])])
     y_range = padded([*y, *bands.ravel(), 0]) if residuals else x_range
-    suffix = f" ({voice.briefly().name(unit)})" if unit else ""
+    suffix = f" ({fmt.briefly().name(unit)})" if unit else ""
     with canvas(t, t(f"figure.{name}.alt"), height=2.75, left=room_for(t, *y_range)) as plot:
         plot.scale("x", *x_range, t("figure.fit.x") + suffix)
         plot.scale("y", *y_range, t(f"figure.{name}.y") + suffix)

@@ -5,8 +5,9 @@ from itertools import accumulate
 from typing import Any
 
 from reportgen.render.figures import pictures
+from reportgen.render.formatter import ReportFormatter
+from reportgen.render.language import plus
 from reportgen.render.sections import marks
-from reportgen.render.voice import Voice
 from reportgen.results.explanation import OTHER_WORDS, Case
 
 STEPS = 6
@@ -16,22 +17,22 @@ POOR_FIT = 0.15
 SHADES = (0.08, 0.3, 0.6)
 
 
-def figure(voice: Voice, value: float, largest: float, *, signed: bool = False) -> str:
+def figure(fmt: ReportFormatter, value: float, largest: float, *, signed: bool = False) -> str:
     """With the decimals that suit the largest of a column of numbers, so that they line up."""
     decimals = max(0, 2 - math.floor(math.log10(abs(largest)))) if largest else 0
     decimals = 3 if decimals == 4 else decimals
     rounded = round(value, decimals) + 0.0
-    return "+" * (signed and rounded > 0) + voice.t.decimal(rounded, decimals)
+    return (plus(rounded) if signed else "") + fmt.t.decimal(rounded, decimals)
 
 
-def _heading(voice: Voice, case: Case) -> dict[str, Any]:
-    t = voice.t
-    about = t("case.truth", truth=voice.outcome(case.truth))
+def _heading(fmt: ReportFormatter, case: Case) -> dict[str, Any]:
+    t = fmt.t
+    about = t("case.truth", truth=fmt.outcome(case.truth))
     if case.predicted is not None:
         about = t(
             "case.truth_and_prediction",
-            truth=voice.outcome(case.truth),
-            predicted=voice.outcome(case.predicted),
+            truth=fmt.outcome(case.truth),
+            predicted=fmt.outcome(case.predicted),
         )
     kind = t(f"case.kind.{case.kind}")
     return {
@@ -49,17 +50,17 @@ def _shaded(spans: list[tuple[str, float]], up: str) -> list[dict[str, str]]:
     ]
 
 
-def case(voice: Voice, case: Case) -> dict[str, Any]:
-    return _heading(voice, case) | {
+def case(fmt: ReportFormatter, case: Case) -> dict[str, Any]:
+    return _heading(fmt, case) | {
         "text": _shaded([(span.text, span.weight) for span in case.text], "up"),
         "attention": _shaded([(word.feature, word.value) for word in case.attention], "look"),
-        "steps": [] if case.note else _waterfall(voice, case),
-        "caption": voice.t(f"case.{case.note}") if case.note else _caption(voice, case),
+        "steps": [] if case.note else _waterfall(fmt, case),
+        "caption": fmt.t(f"case.{case.note}") if case.note else _caption(fmt, case),
     }
 
 
-def image_case(voice: Voice, case: Case) -> dict[str, Any]:
-    t = voice.t
+def image_case(fmt: ReportFormatter, case: Case) -> dict[str, Any]:
+    t = fmt.t
     assert case.picture is not None
     maps = [
         (case.predicted, case.grad_cam),
@@ -67,19 +68,19 @@ def image_case(voice: Voice, case: Case) -> dict[str, Any]:
     ]
     panels = [{"label": t("case.original"), "source": pictures.source(case.picture)}]
     panels += [
-        {"label": voice.briefly().outcome(label), "source": pictures.source(case.picture, grid)}
+        {"label": fmt.briefly().outcome(label), "source": pictures.source(case.picture, grid)}
         for label, grid in maps
     ]
     peak = pictures.peak(case.grad_cam)
     where = t("case.flat_map") if peak is None else t("case.peak", place=t(f"case.place.{peak}"))
-    return _heading(voice, case) | {
+    return _heading(fmt, case) | {
         "panels": panels,
         "caption": f"{t('case.confidence', probability=case.output)} {where}",
     }
 
 
-def _waterfall(voice: Voice, case: Case) -> list[dict[str, Any]]:
-    t = voice.t
+def _waterfall(fmt: ReportFormatter, case: Case) -> list[dict[str, Any]]:
+    t = fmt.t
     assert case.base is not None
     moving = [weight for weight in case.contributions if weight.value]
     unlisted = [weight for weight in moving if weight.feature == OTHER_WORDS]
@@ -92,7 +93,7 @@ def _waterfall(voice: Voice, case: Case) -> list[dict[str, Any]]:
     steps += [(t("case.hidden_words"), weight.value, None) for weight in unlisted]
     levels = list(accumulate((value for _, value, _ in steps), initial=case.base))
     start, end = min(levels), max(levels)
-    probability = voice.results.explanation.scale == "probability"
+    probability = fmt.results.explanation.scale == "probability"
     largest = 0.5 if probability else max(abs(value) for _, value, _ in steps)
 
     def total(name: str, value: float) -> dict[str, Any]:
@@ -100,29 +101,27 @@ def _waterfall(voice: Voice, case: Case) -> list[dict[str, Any]]:
             "name": name,
             "total": True,
             "at": marks.place(value, start, end),
-            "value": t.chance(value) if probability else figure(voice, value, largest),
+            "value": t.chance(value) if probability else figure(fmt, value, largest),
         }
 
     rows = [
         {
             "name": name,
-            "cell": voice.cell(case.values[name]) if name in case.values else "",
+            "cell": fmt.cell(case.values[name]) if name in case.values else "",
             "bar": marks.bar(before, after, start, end),
-            "value": figure(voice, value, largest, signed=True),
-            "lime": "" if local is None else figure(voice, local, largest, signed=True),
+            "value": figure(fmt, value, largest, signed=True),
+            "lime": "" if local is None else figure(fmt, local, largest, signed=True),
         }
         for (name, value, local), before, after in zip(steps, levels, levels[1:], strict=False)
     ]
     output = (
-        t("case.output")
-        if voice.results.task == "regression"
-        else t("case.output_of", name=voice.outcome(case.label))
+        t("case.output") if not fmt.task.has_classes else t("case.output_of", name=fmt.outcome(case.label))
     )
     return [total(t("case.base"), case.base), *rows, total(output, case.output)]
 
 
-def _caption(voice: Voice, case: Case) -> str:
-    t, top = voice.t, case.contributions[0]
+def _caption(fmt: ReportFormatter, case: Case) -> str:
+    t, top = fmt.t, case.contributions[0]
     if any(each.feature == OTHER_WORDS and abs(each.value) >= abs(top.value) for each in case.contributions):
         return t("case.hidden_lead")
     sentences = [t("case.raises" if top.value > 0 else "case.lowers", feature=top.feature)]

@@ -1,32 +1,34 @@
 """The confusion matrix, the classes, and the curves."""
 
+from bisect import bisect_left
 from typing import Any
 
 import numpy as np
 
 from reportgen.render.figures import curves as draw
+from reportgen.render.formatter import ReportFormatter
 from reportgen.render.sections import highlights
-from reportgen.render.voice import Voice
 from reportgen.results.performance import Calibration, Curves, ThresholdStudy
 
-MATRIX_CLASSES = 14
-LISTED_CLASSES = 30
-HEADER_CHARACTERS = 84
+# What fits across a page, and down one.
+MATRIX_CLASSES, HEADER_CHARACTERS, LISTED_CLASSES = 14, 84, 30
+# The shares of a class's rows above which a cell takes each darker shade.
+SHADES = (0, 0.05, 0.25, 0.6)
 _CELLS = (("tn", "fp"), ("fn", "tp"))
 
 
-def section(voice: Voice) -> dict[str, Any] | None:
-    results, t = voice.results, voice.t
-    if results.task == "regression":
+def section(fmt: ReportFormatter) -> dict[str, Any] | None:
+    results, t = fmt.results, fmt.t
+    if not fmt.task.has_classes:
         return None
     curves = results.curves or Curves(reason="no_scores", calibration_reason="no_scores")
     figures, notes = [], []
     if curves.roc:
-        figures += [_roc(voice, curves), _precision_recall(voice, curves)]
+        figures += [_roc(fmt, curves), _precision_recall(fmt, curves)]
     if curves.calibration:
-        figures.append(_calibration(voice, curves.calibration))
+        figures.append(_calibration(fmt, curves.calibration))
     if curves.threshold:
-        figures.append(_threshold(voice, curves.threshold))
+        figures.append(_threshold(fmt, curves.threshold))
     if curves.reason:
         notes.append(t("classification.no_curves", reason=t(f"reason.{curves.reason}")))
     if curves.calibration_reason not in (None, curves.reason):
@@ -34,18 +36,18 @@ def section(voice: Voice) -> dict[str, Any] | None:
     if results.confusion is None:
         notes.append(t("classification.no_matrix", reason=t("reason.no_threshold")))
     return {
-        "matrix": _matrix(voice),
-        "cells": _cells(voice),
-        "classes": _classes(voice),
+        "matrix": _matrix(fmt),
+        "cells": _cells(fmt),
+        "classes": _classes(fmt),
         "figures": figures,
         "notes": notes,
-        "threshold": curves.threshold and _choice(voice, curves.threshold),
+        "threshold": curves.threshold and _choice(fmt, curves.threshold),
     }
 
 
-def most_wrong(voice: Voice, most: int) -> list[int]:
+def most_wrong(fmt: ReportFormatter, most: int) -> list[int]:
     """The classes with most errors, in report order."""
-    confusion = voice.results.confusion or []
+    confusion = fmt.results.confusion or []
     if len(confusion) <= most:
         return list(range(len(confusion)))
     matrix = np.array(confusion)
@@ -54,12 +56,12 @@ def most_wrong(voice: Voice, most: int) -> list[int]:
     return sorted(ranked[(actual + predicted)[ranked] > 0][:most].tolist())
 
 
-def _matrix(voice: Voice) -> dict[str, Any] | None:
-    results, t = voice.results, voice.t
+def _matrix(fmt: ReportFormatter) -> dict[str, Any] | None:
+    results, t = fmt.results, fmt.t
     if (confusion := results.confusion) is None:
         return None
-    binary, shown = results.task == "binary", most_wrong(voice, MATRIX_CLASSES)
-    names = [voice.class_name(k) for k in shown]
+    binary, shown = fmt.task.has_positive, most_wrong(fmt, MATRIX_CLASSES)
+    names = [fmt.class_name(k) for k in shown]
     numbered = not binary and max(map(len, names)) * len(shown) > HEADER_CHARACTERS
 
     def cell(i: int, j: int) -> dict[str, Any]:
@@ -67,14 +69,13 @@ def _matrix(voice: Voice) -> dict[str, Any] | None:
         return {
             "count": t.number(confusion[i][j]) if binary or confusion[i][j] else "·",
             "tag": f"{t(f'cell.{_CELLS[i][j]}.short')} · {t.percent(share)}" if binary else "",
-            "shade": ("right" if i == j else "wrong")
-            + str(sum(share > step for step in (0, 0.05, 0.25, 0.6))),
+            "shade": ("right" if i == j else "wrong") + str(bisect_left(SHADES, share)),
         }
 
     errors = results.rows - sum(confusion[k][k] for k in range(len(confusion)))
     caption = [t("classification.matrix_caption", right=results.rows - errors, rows=results.rows)]
     if not binary:
-        caption.append(highlights.main_error(voice) or "")
+        caption.append(highlights.main_error(fmt) or "")
     if len(shown) < len(confusion):
         caption.append(t("classification.shown_classes", shown=len(shown), more=len(confusion) - len(shown)))
     return {
@@ -87,11 +88,11 @@ def _matrix(voice: Voice) -> dict[str, Any] | None:
     }
 
 
-def _cells(voice: Voice) -> list[dict[str, str]]:
-    confusion, t = voice.results.confusion, voice.t
-    if voice.results.task != "binary" or confusion is None:
+def _cells(fmt: ReportFormatter) -> list[dict[str, str]]:
+    confusion, t = fmt.results.confusion, fmt.t
+    if not fmt.task.has_positive or confusion is None:
         return []
-    names = {"positive": voice.quoted_class(1), "negative": voice.quoted_class(0)}
+    names = {"positive": fmt.quoted_class(1), "negative": fmt.quoted_class(0)}
     return [
         {
             "short": t(f"cell.{_CELLS[i][j]}.short"),
@@ -102,45 +103,43 @@ def _cells(voice: Voice) -> list[dict[str, str]]:
     ]
 
 
-def _classes(voice: Voice) -> dict[str, Any]:
-    results, shown = voice.results, most_wrong(voice, LISTED_CLASSES)
+def _classes(fmt: ReportFormatter) -> dict[str, Any]:
+    results, shown = fmt.results, most_wrong(fmt, LISTED_CLASSES)
 
     def row(k: int) -> dict[str, Any]:
         each = results.per_class[k]
-        metrics = [voice.estimate(name, getattr(each, name)) for name in ("precision", "recall", "f1")]
-        return {"name": voice.class_name(k), "rows": voice.t.number(each.rows), "metrics": metrics}
+        metrics = [fmt.estimate(name, getattr(each, name)) for name in ("precision", "recall", "f1")]
+        return {"name": fmt.class_name(k), "rows": fmt.t.number(each.rows), "metrics": metrics}
 
     more = len(results.per_class) - len(shown)
-    note = voice.t("classification.shown_classes", shown=len(shown), more=more) if more and shown else ""
+    note = fmt.t("classification.shown_classes", shown=len(shown), more=more) if more and shown else ""
     return {"rows": [row(k) for k in shown], "note": note}
 
 
-def _figure(voice: Voice, name: str, svg: str, caption: str) -> dict[str, Any]:
-    return {"title": voice.t(f"figure.{name}.title"), "svg": svg, "caption": caption}
+def _figure(fmt: ReportFormatter, name: str, svg: str, caption: str) -> dict[str, Any]:
+    return {"title": fmt.t(f"figure.{name}.title"), "svg": svg, "caption": caption}
 
 
-def _roc(voice: Voice, curves: Curves) -> dict[str, Any]:
-    results, t = voice.results, voice.t
+def _roc(fmt: ReportFormatter, curves: Curves) -> dict[str, Any]:
+    results, t = fmt.results, fmt.t
     auc, weakest = results.metrics["roc_auc"].value, curves.roc[0].of_class or 0
-    if results.task == "binary":
-        caption = t(
-            "figure.roc.binary", auc=auc, positive=voice.quoted_class(1), negative=voice.quoted_class(0)
-        )
+    if fmt.task.has_positive:
+        caption = t("figure.roc.binary", auc=auc, positive=fmt.quoted_class(1), negative=fmt.quoted_class(0))
     else:
-        key = "figure.roc.multiclass" + "_some" * (len(curves.roc) < len(results.per_class))
+        key = "figure.roc.multiclass" + ("_some" if len(curves.roc) < len(results.per_class) else "")
         caption = t(
             key,
             auc=auc,
-            name=voice.quoted_class(weakest),
+            name=fmt.quoted_class(weakest),
             least=results.per_class[weakest].roc_auc,
             shown=len(curves.roc),
         )
-    return _figure(voice, "roc", draw.roc(voice, curves.roc), caption)
+    return _figure(fmt, "roc", draw.roc(fmt, curves.roc), caption)
 
 
-def _precision_recall(voice: Voice, curves: Curves) -> dict[str, Any]:
-    results, t = voice.results, voice.t
-    if results.task == "binary":
+def _precision_recall(fmt: ReportFormatter, curves: Curves) -> dict[str, Any]:
+    results, t = fmt.results, fmt.t
+    if fmt.task.has_positive:
         values = {
             "value": results.metrics["average_precision"].value,
             "baseline": results.baseline["average_precision"].value,
@@ -153,13 +152,13 @@ def _precision_recall(voice: Voice, curves: Curves) -> dict[str, Any]:
         }
         weakest = min(reached, key=lambda k: reached[k])
         caption = t(
-            "figure.precision_recall.multiclass", name=voice.quoted_class(weakest), precision=reached[weakest]
+            "figure.precision_recall.multiclass", name=fmt.quoted_class(weakest), precision=reached[weakest]
         )
-    return _figure(voice, "precision_recall", draw.precision_recall(voice, curves.precision_recall), caption)
+    return _figure(fmt, "precision_recall", draw.precision_recall(fmt, curves.precision_recall), caption)
 
 
-def _calibration(voice: Voice, calibration: Calibration) -> dict[str, Any]:
-    t = voice.t
+def _calibration(fmt: ReportFormatter, calibration: Calibration) -> dict[str, Any]:
+    t = fmt.t
     caption = t("figure.calibration.fits", gap=calibration.gap)
     if calibration.beyond_chance:
         worst = max(
@@ -172,22 +171,22 @@ def _calibration(voice: Voice, calibration: Calibration) -> dict[str, Any]:
             predicted=worst.predicted,
             observed=worst.observed.value,
         )
-    return _figure(voice, "calibration", draw.calibration(voice, calibration), caption)
+    return _figure(fmt, "calibration", draw.calibration(fmt, calibration), caption)
 
 
-def _threshold(voice: Voice, study: ThresholdStudy) -> dict[str, Any]:
-    results, t = voice.results, voice.t
+def _threshold(fmt: ReportFormatter, study: ThresholdStudy) -> dict[str, Any]:
+    results, t = fmt.results, fmt.t
     precision, recall = (results.metrics[name].value for name in ("precision", "recall"))
     if results.threshold is not None and precision is not None:
         caption = t("figure.threshold.now", threshold=results.threshold, precision=precision, recall=recall)
     else:
         f1 = [value or 0 for value in study.metrics["f1"]]
         caption = t("figure.threshold.peak", f1=max(f1), threshold=study.thresholds[f1.index(max(f1))])
-    return _figure(voice, "threshold", draw.against_threshold(voice, study), caption)
+    return _figure(fmt, "threshold", draw.against_threshold(fmt, study), caption)
 
 
-def _choice(voice: Voice, study: ThresholdStudy) -> dict[str, Any]:
-    results, t, choice = voice.results, voice.t, study.choice
+def _choice(fmt: ReportFormatter, study: ThresholdStudy) -> dict[str, Any]:
+    results, t, choice = fmt.results, fmt.t, study.choice
     if choice is None:
         return {"text": t(f"threshold.{study.reason}"), "rows": []}
     if choice.goal == "cost":
@@ -204,8 +203,8 @@ def _choice(voice: Voice, study: ThresholdStudy) -> dict[str, Any]:
         "then": t("threshold.then", threshold=choice.threshold),
         "rows": [
             {
-                "name": voice.metric(name),
-                "metrics": [voice.estimate(name, results.metrics[name]), voice.estimate(name, then)],
+                "name": fmt.metric(name),
+                "metrics": [fmt.estimate(name, results.metrics[name]), fmt.estimate(name, then)],
             }
             for name, then in choice.metrics.items()
         ],

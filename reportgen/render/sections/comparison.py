@@ -2,17 +2,20 @@
 
 from typing import Any
 
+from reportgen.render.formatter import ReportFormatter
+from reportgen.render.language import plus
 from reportgen.render.sections import marks
-from reportgen.render.voice import Voice
 from reportgen.results.base import Estimate
-from reportgen.results.comparison import Change, Compared, Moves, Setback, metric_in
+from reportgen.results.comparison import Change, Compared, Degradation, Moves, metric_in
 
+# Journals print no smaller p-value.
 SMALLEST_P = 0.001
+# The conclusions name these, and the table has the rest.
 NAMED_SETBACKS = 2
 
 
-def section(voice: Voice, compared: Compared) -> dict[str, Any]:
-    t, brief = voice.t, voice.briefly()
+def section(fmt: ReportFormatter, compared: Compared) -> dict[str, Any]:
+    t, brief = fmt.t, fmt.briefly()
     facts = [
         (
             t(f"compare.{side}"),
@@ -36,14 +39,14 @@ def section(voice: Voice, compared: Compared) -> dict[str, Any]:
         },
         "conclusions": _conclusions(brief, compared),
         "metrics": [
-            _metric(voice, metric_in(name), change) | {"headline": name == compared.headline}
+            _metric(fmt, metric_in(name), change) | {"headline": name == compared.headline}
             for name, change in compared.metrics.items()
         ],
         "method": t("compare.method.paired" if compared.paired else "compare.method.unpaired"),
-        "moves": compared.cases and _moves(voice, compared.cases),
-        "setbacks": [_setback(voice, each) for each in (*compared.worse_classes, *compared.worse_segments)],
+        "moves": compared.cases and _moves(fmt, compared.cases),
+        "setbacks": [_setback(fmt, each) for each in (*compared.worse_classes, *compared.worse_segments)],
         "setbacks_text": t("compare.setbacks." + ("paired" if compared.cases else "unpaired")),
-        "error_header": t("metric.mae.name") if compared.task == "regression" else t("compare.error_rate"),
+        "error_header": t("compare.error_rate") if fmt.task.has_classes else fmt.metric("mae"),
         "importance": [
             {
                 "name": shift.feature,
@@ -56,145 +59,143 @@ def section(voice: Voice, compared: Compared) -> dict[str, Any]:
     }
 
 
-def _name(voice: Voice, compared: Compared, side: str) -> str:
+def _name(fmt: ReportFormatter, compared: Compared, side: str) -> str:
     version = getattr(compared, side)
     name = version.name if compared.old.name != compared.new.name else None
-    return voice.name(" ".join(filter(None, (name, version.version)))) or voice.t.date(version.date)
+    return fmt.name(" ".join(filter(None, (name, version.version)))) or fmt.t.date(version.date)
 
 
-def _p(voice: Voice, p: float | None) -> str:
+def _p(fmt: ReportFormatter, p: float | None) -> str:
     if p is None:
         return "—"
     return (
-        f"< {voice.t.score(SMALLEST_P)}"
+        f"< {fmt.t.score(SMALLEST_P)}"
         if p < SMALLEST_P
-        else voice.t.score(min(p, 0.999) if p < 1 else p, apart_from=[0.05])
+        else fmt.t.score(min(p, 0.999) if p < 1 else p, apart_from=[0.05])
     )
 
 
-def _signed(voice: Voice, metric: str, value: float | None) -> str:
-    return "+" * ((value or 0) > 0) + voice.value(metric, value)
+def _signed(fmt: ReportFormatter, metric: str, value: float | None) -> str:
+    return plus(value) + fmt.value(metric, value)
 
 
-def _interval(voice: Voice, metric: str, change: Change) -> str:
+def _interval(fmt: ReportFormatter, metric: str, change: Change) -> str:
     if change.low is None:
         return ""
-    return voice.t(
-        "format.span", low=_signed(voice, metric, change.low), high=_signed(voice, metric, change.high)
-    )
+    return fmt.t("format.span", low=_signed(fmt, metric, change.low), high=_signed(fmt, metric, change.high))
 
 
-def _metric(voice: Voice, metric: str, change: Change) -> dict[str, Any]:
+def _metric(fmt: ReportFormatter, metric: str, change: Change) -> dict[str, Any]:
     reach = 1.1 * max(abs(change.low or 0), abs(change.high or 0))
     return {
-        "name": voice.metric(metric, "name", change.of_class),
-        "old": voice.value(metric, change.old),
-        "new": voice.value(metric, change.new),
+        "name": fmt.metric(metric, "name", change.of_class),
+        "old": fmt.value(metric, change.old),
+        "new": fmt.value(metric, change.new),
         "difference": {
-            "value": _signed(voice, metric, change.difference),
-            "interval": _interval(voice, metric, change),
+            "value": _signed(fmt, metric, change.difference),
+            "interval": _interval(fmt, metric, change),
         },
         "plot": marks.interval(Estimate(change.difference, change.low, change.high), -reach, reach, 0)
         if reach
         else None,
-        "p": _p(voice, change.p),
+        "p": _p(fmt, change.p),
         "outcome": change.outcome,
         "label": ""
         if change.outcome == "no_clear_difference"
-        else voice.t(f"compare.outcome.{change.outcome}"),
+        else fmt.t(f"compare.outcome.{change.outcome}"),
     }
 
 
-def verdict_text(voice: Voice, compared: Compared) -> str:
+def verdict_text(fmt: ReportFormatter, compared: Compared) -> str:
     if not compared.lost_requirements:
-        return _headline_text(voice, compared)
+        return _headline_text(fmt, compared)
     lost = compared.lost_requirements[0]
-    old, new = (voice.value(lost.requirement.metric, value) for value in (lost.old, lost.new))
-    return voice.t("compare.why.lost", requirement=voice.requirement(lost.requirement), old=old, new=new)
+    old, new = (fmt.value(lost.requirement.metric, value) for value in (lost.old, lost.new))
+    return fmt.t("compare.why.lost", requirement=fmt.requirement(lost.requirement), old=old, new=new)
 
 
-def _headline_text(voice: Voice, compared: Compared) -> str:
+def _headline_text(fmt: ReportFormatter, compared: Compared) -> str:
     metric, change = metric_in(compared.headline), compared.metrics[compared.headline]
     key: str = change.outcome if change.p is not None else "untested"
     if compared.lost_requirements and key == "better":
         key = "better_headline"
-    return voice.t(
+    return fmt.t(
         f"compare.why.{key}",
-        metric=voice.metric(metric, "the", change.of_class),
-        old=voice.value(metric, change.old),
-        new=voice.value(metric, change.new),
+        metric=fmt.metric(metric, "the", change.of_class),
+        old=fmt.value(metric, change.old),
+        new=fmt.value(metric, change.new),
     )
 
 
-def _where(voice: Voice, setback: Setback) -> str:
+def _where(fmt: ReportFormatter, setback: Degradation) -> str:
     if setback.of_class is None:
-        return voice.t("compare.in_segment", rule=voice.rule(setback.conditions))
-    return voice.t("compare.in_class", name=voice.quoted_class(setback.of_class))
+        return fmt.t("compare.in_segment", rule=fmt.rule(setback.conditions))
+    return fmt.t("compare.in_class", name=fmt.quoted_class(setback.of_class))
 
 
-def _setback(voice: Voice, setback: Setback) -> dict[str, str]:
+def _setback(fmt: ReportFormatter, setback: Degradation) -> dict[str, str]:
     change = setback.change
     name = (
-        voice.rule(setback.conditions)
+        fmt.rule(setback.conditions)
         if setback.of_class is None
-        else voice.t("compare.class", name=voice.quoted_class(setback.of_class))
+        else fmt.t("compare.class", name=fmt.quoted_class(setback.of_class))
     )
     return {
         "name": name,
-        "rows": voice.t.number(setback.rows),
-        "old": voice.level(change.old),
-        "new": voice.level(change.new),
-        "p": _p(voice, change.p),
+        "rows": fmt.t.number(setback.rows),
+        "old": fmt.level(change.old),
+        "new": fmt.level(change.new),
+        "p": _p(fmt, change.p),
     }
 
 
-def _moves_text(voice: Voice, moves: Moves) -> str:
-    kind = "regression" if voice.results.task == "regression" else "classification"
-    return voice.t(f"compare.moves.{kind}", fixed=moves.fixed, broken=moves.broken)
+def _moves_text(fmt: ReportFormatter, moves: Moves) -> str:
+    kind = fmt.task.kind
+    return fmt.t(f"compare.moves.{kind}", fixed=moves.fixed, broken=moves.broken)
 
 
-def _moves(voice: Voice, moves: Moves) -> dict[str, Any]:
+def _moves(fmt: ReportFormatter, moves: Moves) -> dict[str, Any]:
     tables = [
         {
-            "title": voice.t(f"compare.moves.{name}"),
-            "rows": [[str(row.row), *map(voice.outcome, (row.truth, row.old, row.new))] for row in rows],
+            "title": fmt.t(f"compare.moves.{name}"),
+            "rows": [[str(row.row), *map(fmt.outcome, (row.truth, row.old, row.new))] for row in rows],
         }
         for name, rows in (("fixed", moves.fixed_rows), ("broken", moves.broken_rows))
         if rows
     ]
-    return {"text": _moves_text(voice, moves), "tables": tables}
+    return {"text": _moves_text(fmt, moves), "tables": tables}
 
 
-def _conclusions(voice: Voice, compared: Compared) -> list[str]:
-    t, metric = voice.t, metric_in(compared.headline)
+def _conclusions(fmt: ReportFormatter, compared: Compared) -> list[str]:
+    t, metric = fmt.t, metric_in(compared.headline)
     change = compared.metrics[compared.headline]
-    first = list(dict.fromkeys([verdict_text(voice, compared), _headline_text(voice, compared)]))
+    first = list(dict.fromkeys([verdict_text(fmt, compared), _headline_text(fmt, compared)]))
     if change.p is not None:
-        p = _p(voice, change.p)
+        p = _p(fmt, change.p)
         p = p if p.startswith("<") else f"= {p}"
         first.append(
             t(
                 "compare.difference",
-                value=_signed(voice, metric, change.difference),
-                interval=_interval(voice, metric, change),
+                value=_signed(fmt, metric, change.difference),
+                interval=_interval(fmt, metric, change),
                 p=p,
             )
         )
     first.append(t(f"compare.pairing.{compared.pairing}"))
 
-    second = [_moves_text(voice, compared.cases)] if compared.cases else []
+    second = [_moves_text(fmt, compared.cases)] if compared.cases else []
     setbacks = [*compared.worse_segments[:1], *compared.worse_classes][:NAMED_SETBACKS]
     for setback in setbacks:
         second.append(
             t(
                 "compare.setback",
-                where=_where(voice, setback),
-                old=voice.level(setback.change.old),
-                new=voice.level(setback.change.new),
+                where=_where(fmt, setback),
+                old=fmt.level(setback.change.old),
+                new=fmt.level(setback.change.new),
             )
         )
     worse = [
-        voice.metric(metric_in(name), "the", each.of_class)
+        fmt.metric(metric_in(name), "the", each.of_class)
         for name, each in compared.metrics.items()
         if each.outcome == "worse"
     ]
@@ -202,7 +203,7 @@ def _conclusions(voice: Voice, compared: Compared) -> list[str]:
         second.append(
             t(
                 "compare.also_worse",
-                metrics=t.listing(worse[:3] + [t("format.other_metrics")] * (len(worse) > 3)),
+                metrics=fmt.metric_listing(worse),
             )
         )
 

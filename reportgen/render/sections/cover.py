@@ -5,18 +5,17 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from reportgen.render.formatter import ReportFormatter
 from reportgen.render.sections import conclusions, highlights, marks
-from reportgen.render.voice import Voice
-from reportgen.results.decision import FEWEST_ROWS, Check
+from reportgen.results.decision import FEWEST_ROWS, RequirementResult
 
-REQUIREMENTS = 5
-TITLE_CHARACTERS = 90
-SIGNOFF_CHARACTERS = 240
+# The most that page one has room for.
+REQUIREMENTS, TITLE_CHARACTERS, SIGNOFF_CHARACTERS = 5, 90, 240
 _WORST_FIRST = ("missed", "missed_within_interval", "undefined", "unsettled", "met")
 
 
-def section(voice: Voice) -> dict[str, Any]:
-    results, t, brief = voice.results, voice.t, voice.briefly()
+def section(fmt: ReportFormatter) -> dict[str, Any]:
+    results, t, brief = fmt.results, fmt.t, fmt.briefly()
     decision = results.decision
     checks = decision.requirements
     if len(checks) > REQUIREMENTS:
@@ -41,7 +40,7 @@ def section(voice: Voice) -> dict[str, Any]:
         "chance": check_row(brief, decision.chance) | {"text": chance_name(brief)},
         "highlights": highlights.top_three(brief),
         "conclusions": conclusions.paragraphs(brief),
-        "signoff": [(label, _cut(text, SIGNOFF_CHARACTERS)) for label, text in signoff(voice)],
+        "signoff": [(label, _cut(text, SIGNOFF_CHARACTERS)) for label, text in signoff(fmt)],
     }
     return page | {"density": _density(page)}
 
@@ -51,9 +50,7 @@ def _density(page: dict[str, Any]) -> str:
     texts = [*page["highlights"], *page["conclusions"], page["verdict"]["text"] * 2]
     texts += ["".join(text for _, text in page["signoff"]), page["warning"] * 2]
     lines = sum(math.ceil(len(text) / 95) for text in texts) + 2 * len(page["title"]) // 28
-    lines += max(
-        7, sum(1 + len(row["text"]) // 26 + (len(row["text"]) < 26) for row in page["requirements"]) + 4
-    )
+    lines += max(7, sum(1 + max(1, len(row["text"]) // 26) for row in page["requirements"]) + 4)
     lines += 2 * (sum(len(value) + 12 for _, value in page["facts"]) // 110)
     return "airy" if lines <= 27 else "normal" if lines <= 35 else "dense" if lines <= 44 else "tight"
 
@@ -62,95 +59,90 @@ def _cut(text: str, most: int) -> str:
     return text if len(text) <= most else text[:most] + "…"
 
 
-def signoff(voice: Voice) -> list[tuple[str, str]]:
-    given = voice.results.signoff
+def signoff(fmt: ReportFormatter) -> list[tuple[str, str]]:
+    given = fmt.results.signoff
     parts = ("by", "decision", "action") if given else ()
-    return [(voice.t(f"signoff.{part}"), getattr(given, part)) for part in parts if getattr(given, part)]
+    return [(fmt.t(f"signoff.{part}"), getattr(given, part)) for part in parts if getattr(given, part)]
 
 
-def _facts(voice: Voice) -> list[tuple[str, str]]:
-    results, t = voice.results, voice.t
+def _facts(fmt: ReportFormatter) -> list[tuple[str, str]]:
+    results, t = fmt.results, fmt.t
     rows = t.number(results.rows)
     left_out = {"without_truth": results.rows_without_truth, "skipped": results.rows_skipped}
     if others := [t(f"cover.{why}", count=count) for why, count in left_out.items() if count]:
         rows = t("cover.rows_left_out", rows=results.rows, others=t.listing(others))
     facts = {
-        "version": voice.name(results.version or "—"),
+        "version": fmt.name(results.version or "—"),
         "date": t.date(results.date),
         "dataset": results.dataset and _cut(results.dataset, 60),
         "rows": rows,
-        "positive": results.task == "binary" and voice.class_name(1),
-        "classes": results.task == "multiclass" and t.number(len(results.classes or ())),
+        "positive": fmt.task.has_positive and fmt.class_name(1),
+        "classes": fmt.task.averages_classes and t.number(len(results.classes or ())),
         "threshold": results.threshold is not None and t.number(results.threshold),
     }
     return [(t(f"cover.{name}"), value) for name, value in facts.items() if isinstance(value, str)]
 
 
-def _headline(voice: Voice) -> dict[str, Any]:
-    results, t = voice.results, voice.t
+def _headline(fmt: ReportFormatter) -> dict[str, Any]:
+    results, t = fmt.results, fmt.t
     metric, why, of_class = results.headline.metric, results.headline.why, results.headline.of_class
     baseline = results.baseline[metric].value if of_class is None else None
     auc = results.metrics.get("roc_auc")
-    notes = [] if baseline is None else [t("cover.baseline", value=voice.value(metric, baseline))]
+    notes = [] if baseline is None else [t("cover.baseline", value=fmt.value(metric, baseline))]
     if why == "imbalanced" and auc and auc.value is not None:
         notes.insert(
             0,
-            f"{voice.metric('roc_auc')}: {voice.value('roc_auc', auc.value)} "
-            f"({voice.interval('roc_auc', auc)})",
+            f"{fmt.metric('roc_auc')}: {fmt.value('roc_auc', auc.value)} ({fmt.interval('roc_auc', auc)})",
         )
-    shown = voice.estimate(metric, results.estimate(metric, of_class))
+    shown = fmt.estimate(metric, results.estimate(metric, of_class))
     return {
-        "name": voice.metric(metric, "name", of_class),
+        "name": fmt.metric(metric, "name", of_class),
         **shown,
         "why": t(f"headline.{why}"),
         "notes": notes,
     }
 
 
-def chance_name(voice: Voice) -> str:
-    chance = voice.results.decision.chance.requirement
-    return voice.t(
-        "cover.chance", requirement=voice.requirement(replace(chance, threshold=round(chance.threshold, 4)))
+def chance_name(fmt: ReportFormatter) -> str:
+    chance = fmt.results.decision.chance.requirement
+    return fmt.t(
+        "cover.chance", requirement=fmt.requirement(replace(chance, threshold=round(chance.threshold, 4)))
     )
 
 
-def check_row(voice: Voice, check: Check) -> dict[str, Any]:
+def check_row(fmt: ReportFormatter, check: RequirementResult) -> dict[str, Any]:
     required = check.requirement
     nearer_end = math.copysign(required.threshold, check.estimate.value or 0)
     return {
-        "text": voice.requirement(check.requirement),
-        **voice.estimate(check.requirement.metric, check.estimate),
+        "text": fmt.requirement(check.requirement),
+        **fmt.estimate(check.requirement.metric, check.estimate),
         "plot": marks.around(check.estimate, nearer_end if required.absolute else required.threshold),
         "status": check.status,
-        "label": voice.t(f"status.{check.status}"),
+        "label": fmt.t(f"status.{check.status}"),
     }
 
 
-def verdict_text(voice: Voice) -> str:
+def verdict_text(fmt: ReportFormatter) -> str:
     """Why, and then what may make every figure misleading."""
-    results, t = voice.results, voice.t
-    sentences = [_why(voice)]
-    if results.reversed:
-        sentences.append(t(f"verdict.why.reversed.{results.reversed}"))
+    results, t = fmt.results, fmt.t
+    sentences = [_why(fmt)]
+    if fmt.reversed:
+        sentences.append(t(f"verdict.why.reversed.{fmt.reversed}"))
     if results.stacked_by is not None:
-        sentences.append(t("verdict.why.stacked", column=voice.column(results.stacked_by)))
+        sentences.append(t("verdict.why.stacked", column=fmt.column(results.stacked_by)))
     return " ".join(filter(None, sentences))
 
 
-def _why(voice: Voice) -> str:
-    decision, t = voice.results.decision, voice.t
+def _why(fmt: ReportFormatter) -> str:
+    decision, t = fmt.results.decision, fmt.t
     checks = decision.requirements
 
     def named(*statuses: str) -> dict[str, str]:
         chosen = [check.requirement for check in checks if check.status in statuses]
-        names = list(dict.fromkeys(voice.metric(each.metric, "the", each.of_class) for each in chosen))
-        return (
-            {"metrics": t.listing(names[:3] + [t("format.other_metrics")] * (len(names) > 3))}
-            if names
-            else {}
-        )
+        names = list(dict.fromkeys(fmt.metric(each.metric, "the", each.of_class) for each in chosen))
+        return {"metrics": fmt.metric_listing(names)} if names else {}
 
-    if decision.verdict == "approve" and voice.results.stacked_by is not None:
+    if decision.verdict == "approve" and fmt.results.stacked_by is not None:
         return t("verdict.why.approve_pooled")
     if decision.verdict in ("approve", "no_requirements"):
         return t(f"verdict.why.{decision.verdict}")
@@ -159,10 +151,8 @@ def _why(voice: Voice) -> str:
     sentences = []
     if missed := named("missed", "missed_within_interval"):
         sentences.append(t("verdict.why.missed", **missed))
-    if decision.chance.missed and not voice.results.reversed:
-        sentences.append(
-            t("verdict.why.mean" if voice.results.task == "regression" else "verdict.why.chance")
-        )
+    if decision.chance.missed and not fmt.reversed:
+        sentences.append(t("verdict.why.chance" if fmt.task.has_classes else "verdict.why.mean"))
     if decision.verdict == "inconclusive":
         if decision.too_few_rows:
             sentences.append(t("verdict.why.too_few_rows", fewest=FEWEST_ROWS))
@@ -176,8 +166,13 @@ def _why(voice: Voice) -> str:
         sentences.append(t("verdict.why.within_interval"))
     elif within := named("missed_within_interval"):
         sentences.append(t("verdict.why.partly_within_interval", **within))
-    cause = conclusions.leading(voice)
-    if cause and decision.verdict == "redesign" and not decision.miss_is_unsure and cause.code != "giveaway":
+    cause = conclusions.leading(fmt)
+    if (
+        cause
+        and decision.verdict == "redesign"
+        and not decision.miss_is_unsure
+        and not cause.has_role("flatters")
+    ):
         sentences.append(t("verdict.why.cause", cause=t(f"cause.{cause.cause}.the")))
     if decision.rows_needed and (decision.miss_is_unsure or decision.verdict == "inconclusive"):
         sentences.append(t("verdict.why.rows_needed", rows=decision.rows_needed))

@@ -2,23 +2,26 @@
 
 from typing import Any
 
+from reportgen.render.formatter import ReportFormatter
+from reportgen.render.language import plus
 from reportgen.render.sections import conclusions, cover
-from reportgen.render.voice import Voice
-from reportgen.results.decision import CAUSES, Finding
+from reportgen.results.decision import Finding
 
+# The tree always draws these, even for a model that needed no diagnosis.
+TREE_CAUSES = ("overfitting", "underfitting", "data_quality", "wrong_paradigm", "inadequate_features")
 _BRANCH = {"approve": "yes", "redesign": "no", "inconclusive": "unknown", "no_requirements": "unknown"}
 
 
-def section(voice: Voice) -> dict[str, Any]:
-    decision, t = voice.results.decision, voice.t
+def section(fmt: ReportFormatter) -> dict[str, Any]:
+    decision, t = fmt.results.decision, fmt.t
     examined = {finding.cause for finding in decision.findings}
-    unneeded = [cause for cause in CAUSES[:5] if cause not in examined]
+    unneeded = [cause for cause in TREE_CAUSES if cause not in examined]
     branch = _BRANCH[decision.verdict]
     return {
         "branch": branch,
-        "answer": cover.verdict_text(voice),
+        "answer": cover.verdict_text(fmt),
         "checks": [
-            cover.check_row(voice, check)
+            cover.check_row(fmt, check)
             for check in decision.requirements
             if len(decision.requirements) > cover.REQUIREMENTS
         ],
@@ -33,38 +36,38 @@ def section(voice: Voice) -> dict[str, Any]:
             )
         ),
         "causes": [
-            _cause(voice, finding, first=place == 0 and branch == "no" and not voice.results.reversed)
+            _cause(fmt, finding, first=place == 0 and branch == "no" and not fmt.reversed)
             for place, finding in enumerate(decision.findings)
         ]
         + [
             {"name": t(f"cause.{cause}.name"), "remedy": t(f"cause.{cause}.remedy"), "status": "unneeded"}
             for cause in unneeded
         ],
-        "action": conclusions.action(voice),
-        "references": _references(voice),
+        "action": conclusions.action(fmt),
+        "references": _references(fmt),
     }
 
 
-def _cause(voice: Voice, finding: Finding, *, first: bool) -> dict[str, Any]:
-    t, found = voice.t, finding.status == "found"
+def _cause(fmt: ReportFormatter, finding: Finding, *, first: bool) -> dict[str, Any]:
+    t, found = fmt.t, finding.status == "found"
     return {
         "name": t(f"cause.{finding.cause}.name"),
         "remedy": t(f"cause.{finding.cause}.remedy"),
         "status": finding.status,
         "taken": found and first,
         "label": t("decision.status." + ("likeliest" if found and first else finding.status)),
-        "evidence": voice.finding(finding),
-        "action": t("decision.action", action=voice.finding(finding, "action")) if found else "",
+        "evidence": fmt.finding(finding),
+        "action": t("decision.action", action=fmt.finding(finding, "action")) if found else "",
     }
 
 
-def _references(voice: Voice) -> dict[str, Any] | None:
-    decision, t = voice.results.decision, voice.t
-    if decision.yardstick is None:
+def _references(fmt: ReportFormatter) -> dict[str, Any] | None:
+    decision, t = fmt.results.decision, fmt.t
+    if decision.reference_metric is None:
         return None
 
     def gain(value: float) -> str:
-        return "+" * (value > 0) + t.score(value)
+        return plus(value) + t.score(value)
 
     rows = [
         {
@@ -79,6 +82,6 @@ def _references(voice: Voice) -> dict[str, Any] | None:
     ]
     return {
         "text": t("decision.references.text", rows=decision.reference_rows),
-        "metric": voice.metric(decision.yardstick),
+        "metric": fmt.metric(decision.reference_metric),
         "rows": rows,
     }

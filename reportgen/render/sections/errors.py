@@ -3,33 +3,33 @@
 from typing import Any
 
 from reportgen.render.figures import pictures
+from reportgen.render.formatter import ReportFormatter
 from reportgen.render.sections import highlights, marks
 from reportgen.render.sections.classification import most_wrong
-from reportgen.render.voice import Voice
 from reportgen.results.base import FEWEST_SHARING, MASK
 from reportgen.results.segments import Breakdown, ErrorProfile, Gap
 
-LISTED = 8
-LEFT_OUT = 6
+# The bars of a half-page figure, and the names that a sentence can list.
+LISTED, LEFT_OUT = 8, 6
 
 
-def section(voice: Voice) -> dict[str, Any]:
-    results = voice.results
+def section(fmt: ReportFormatter) -> dict[str, Any]:
+    results = fmt.results
     return {
-        "by_class": _by_class(voice),
-        "pairs": _pairs(voice),
-        "segments": _segments(voice),
-        "profiles": [_profile(voice, profile) for profile in results.error_profiles],
-        "groups": [_breakdown(voice, breakdown) for breakdown in results.groups],
-        "worst": _worst(voice),
+        "by_class": _by_class(fmt),
+        "pairs": _pairs(fmt),
+        "segments": _segments(fmt),
+        "profiles": [_profile(fmt, profile) for profile in results.error_profiles],
+        "groups": [_breakdown(fmt, breakdown) for breakdown in results.groups],
+        "worst": _worst(fmt),
     }
 
 
-def _by_class(voice: Voice) -> dict[str, Any] | None:
-    results, t = voice.results, voice.t
+def _by_class(fmt: ReportFormatter) -> dict[str, Any] | None:
+    results, t = fmt.results, fmt.t
     rates = {
         k: 1 - recall
-        for k in most_wrong(voice, LISTED)
+        for k in most_wrong(fmt, LISTED)
         if (recall := results.per_class[k].recall.value) is not None
     }
     if not any(rates.values()):
@@ -37,27 +37,27 @@ def _by_class(voice: Voice) -> dict[str, Any] | None:
     order = sorted(rates, key=lambda k: -rates[k])
     rows = [
         {
-            "name": voice.class_name(k),
+            "name": fmt.class_name(k),
             "bar": marks.bar(0, rates[k], 0, rates[order[0]]),
             "value": t.percent(rates[k]),
         }
         for k in order
     ]
-    key = "errors.by_class.caption" + "_some" * (len(results.per_class) > LISTED)
+    key = "errors.by_class.caption" + ("_some" if len(results.per_class) > LISTED else "")
     return {
         "title": t("errors.by_class.title"),
         "rows": rows,
-        "caption": t(key, name=voice.quoted_class(order[0]), rate=rates[order[0]]),
+        "caption": t(key, name=fmt.quoted_class(order[0]), rate=rates[order[0]]),
     }
 
 
-def _pairs(voice: Voice) -> dict[str, Any] | None:
-    t, pairs = voice.t, highlights.confused_pairs(voice.results)
+def _pairs(fmt: ReportFormatter) -> dict[str, Any] | None:
+    t, pairs = fmt.t, highlights.confused_pairs(fmt.results)
     if not pairs:
         return None
     rows = [
         {
-            "name": f"{voice.class_name(i)} → {voice.class_name(j)}",
+            "name": f"{fmt.class_name(i)} → {fmt.class_name(j)}",
             "bar": marks.bar(0, count, 0, pairs[0][0]),
             "value": t.number(count),
         }
@@ -65,15 +65,13 @@ def _pairs(voice: Voice) -> dict[str, Any] | None:
     ]
     count, i, j = pairs[0]
     share = count / sum(pair[0] for pair in pairs)
-    caption = t(
-        "errors.pairs.caption", truth=voice.quoted_class(i), predicted=voice.quoted_class(j), share=share
-    )
+    caption = t("errors.pairs.caption", truth=fmt.quoted_class(i), predicted=fmt.quoted_class(j), share=share)
     return {"title": t("errors.pairs.title"), "rows": rows, "caption": caption}
 
 
-def _segments(voice: Voice) -> dict[str, Any]:
-    results, t, search = voice.results, voice.t, voice.results.segment_search
-    kind = "regression" if results.task == "regression" else "classification"
+def _segments(fmt: ReportFormatter) -> dict[str, Any]:
+    results, t, search = fmt.results, fmt.t, fmt.results.segment_search
+    kind = fmt.task.kind
     if search.reason:
         text = [t(f"errors.segments.{search.reason}")]
     else:
@@ -89,26 +87,26 @@ def _segments(voice: Voice) -> dict[str, Any]:
         text.append(
             t(
                 "errors.segments.left_out",
-                columns=t.listing(t.quoted(voice.column(name)) for name in search.left_out[:LEFT_OUT]),
+                columns=t.listing(t.quoted(fmt.column(name)) for name in search.left_out[:LEFT_OUT]),
             )
         )
 
     def level(value: float | None) -> str:
-        return "" if value is None else voice.level(value)
+        return "" if value is None else fmt.level(value)
 
     rows = [
         {
-            "rule": voice.rule(segment.conditions),
+            "rule": fmt.rule(segment.conditions),
             "rows": t.number(segment.rows),
             "error": {
-                "value": voice.level(segment.error.value),
+                "value": fmt.level(segment.error.value),
                 "interval": t(
                     "format.range",
-                    low=voice.level(segment.error.bounds[0]),
-                    high=voice.level(segment.error.bounds[1]),
+                    low=fmt.level(segment.error.bounds[0]),
+                    high=fmt.level(segment.error.bounds[1]),
                 ),
             },
-            "rest": voice.level(segment.rest.value),
+            "rest": fmt.level(segment.rest.value),
             "share": t.percent(segment.error_share),
             "level": {
                 "value": level(segment.level),
@@ -118,7 +116,7 @@ def _segments(voice: Voice) -> dict[str, Any]:
         }
         for segment in results.segments
     ]
-    level_header = "" if results.task == "multiclass" else t(f"errors.segments.level_{kind}")
+    level_header = "" if fmt.task.averages_classes else t(f"errors.segments.level_{kind}")
     return {
         "text": " ".join(text),
         "rows": rows,
@@ -127,12 +125,12 @@ def _segments(voice: Voice) -> dict[str, Any]:
     }
 
 
-def _profile(voice: Voice, profile: ErrorProfile) -> dict[str, Any]:
-    t, name = voice.t, voice.quoted_class(profile.of_class)
-    kind = "missed" if voice.results.task == "multiclass" else "fn" if profile.of_class else "fp"
+def _profile(fmt: ReportFormatter, profile: ErrorProfile) -> dict[str, Any]:
+    t, name = fmt.t, fmt.quoted_class(profile.of_class)
+    kind = "missed" if not fmt.task.has_positive else "fn" if profile.of_class else "fp"
     rows = [
         {
-            "rule": voice.condition(trait.condition),
+            "rule": fmt.condition(trait.condition),
             "errors": t.percent(trait.among_errors),
             "hits": t.percent(trait.among_hits),
         }
@@ -143,9 +141,9 @@ def _profile(voice: Voice, profile: ErrorProfile) -> dict[str, Any]:
     return {"title": t(f"errors.profile.{kind}", name=name), "text": text, "rows": rows}
 
 
-def _breakdown(voice: Voice, breakdown: Breakdown) -> dict[str, Any]:
-    t, pool = voice.t, breakdown.pool
-    named = [(voice.cell(group.value), group.rows, group.metrics) for group in breakdown.groups]
+def _breakdown(fmt: ReportFormatter, breakdown: Breakdown) -> dict[str, Any]:
+    t, pool = fmt.t, breakdown.pool
+    named = [(fmt.cell(group.value), group.rows, group.metrics) for group in breakdown.groups]
     if pool and pool.metrics:
         named.append((t("errors.groups.pool", count=pool.groups), pool.rows, pool.metrics))
     metrics = list(named[0][2]) if named else []
@@ -153,11 +151,11 @@ def _breakdown(voice: Voice, breakdown: Breakdown) -> dict[str, Any]:
         {
             "name": name,
             "rows": t.number(count),
-            "metrics": [voice.estimate(m, estimates[m]) | {"reason": ""} for m in metrics],
+            "metrics": [fmt.estimate(m, estimates[m]) | {"reason": ""} for m in metrics],
         }
         for name, count, estimates in named
     ]
-    notes = [_gap(voice, gap) for gap in breakdown.gaps]
+    notes = [_gap(fmt, gap) for gap in breakdown.gaps]
     if any(estimate.value is None for _, _, estimates in named for estimate in estimates.values()):
         notes.append(t("errors.groups.undefined"))
     if pool:
@@ -167,25 +165,25 @@ def _breakdown(voice: Voice, breakdown: Breakdown) -> dict[str, Any]:
         notes.append(t("errors.groups.more", count=breakdown.more_groups))
     return {
         "title": t("errors.groups.title", column=breakdown.column),
-        "headers": [voice.metric(m) for m in metrics],
+        "headers": [fmt.metric(m) for m in metrics],
         "rows": rows,
         "notes": notes,
     }
 
 
-def _gap(voice: Voice, gap: Gap) -> str:
-    return voice.t(
+def _gap(fmt: ReportFormatter, gap: Gap) -> str:
+    return fmt.t(
         "errors.groups.gap" if gap.difference.bounds[0] > 0 else "errors.groups.no_gap",
-        metric=voice.metric(gap.metric),
-        highest=voice.cell(gap.highest),
-        lowest=voice.cell(gap.lowest),
-        gap=voice.value(gap.metric, gap.difference.value),
-        interval=voice.interval(gap.metric, gap.difference, "span"),
+        metric=fmt.metric(gap.metric),
+        highest=fmt.cell(gap.highest),
+        lowest=fmt.cell(gap.lowest),
+        gap=fmt.value(gap.metric, gap.difference.value),
+        interval=fmt.interval(gap.metric, gap.difference, "span"),
     )
 
 
-def _worst(voice: Voice) -> dict[str, Any]:
-    results, t, worst = voice.results, voice.t, voice.results.worst
+def _worst(fmt: ReportFormatter) -> dict[str, Any]:
+    results, t, worst = fmt.results, fmt.t, fmt.results.worst
     if not worst:
         reason = (
             "no_rows" if results.provenance.source == "counts" else "hidden" if not results.cases else "none"
@@ -197,7 +195,7 @@ def _worst(voice: Voice) -> dict[str, Any]:
             "rows": [],
         }
     if worst[0].picture:
-        brief = voice.briefly()
+        brief = fmt.briefly()
         gallery = [
             {
                 "source": pictures.source(case.picture),
@@ -210,18 +208,18 @@ def _worst(voice: Voice) -> dict[str, Any]:
             if case.picture
         ]
         return {"text": t("errors.worst.surest", count=len(worst)), "rows": [], "gallery": gallery}
-    regression, scored = results.task == "regression", worst[0].score is not None
+    regression, scored = not fmt.task.has_classes, worst[0].score is not None
 
     def measure(truth: Any, predicted: Any, score: float | None) -> list[str]:
         return (
-            [voice.with_unit(t.signed(predicted - truth, digits=4))]
+            [fmt.with_unit(t.signed(predicted - truth, digits=4))]
             if regression
             else []
             if score is None
             else [t.chance(score)]
         )
 
-    third = [t("errors.worst.error" if regression else "errors.worst.score")] * (regression or scored)
+    third = [t("errors.worst.error" if regression else "errors.worst.score")] if regression or scored else []
     return {
         "text": t(
             "errors.worst." + ("largest" if regression else "surest" if scored else "first"), count=len(worst)
@@ -233,16 +231,16 @@ def _worst(voice: Voice) -> dict[str, Any]:
             *third,
         ],
         "columns": list(worst[0].values),
-        "masked": any(MASK in cell for case in worst for cell in map(voice.cell, case.values.values())),
+        "masked": any(MASK in cell for case in worst for cell in map(fmt.cell, case.values.values())),
         "rows": [
             {
                 "results": [
                     case.row_id or ("—" if case.row is None else str(case.row)),
-                    voice.outcome(case.truth),
-                    voice.outcome(case.predicted),
+                    fmt.outcome(case.truth),
+                    fmt.outcome(case.predicted),
                     *measure(case.truth, case.predicted, case.score),
                 ],
-                "cells": [voice.cell(value) for value in case.values.values()],
+                "cells": [fmt.cell(value) for value in case.values.values()],
             }
             for case in worst
         ],

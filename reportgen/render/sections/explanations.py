@@ -6,8 +6,8 @@ from statistics import fmean
 from typing import Any
 
 from reportgen.render.figures import effects as draw
+from reportgen.render.formatter import ReportFormatter
 from reportgen.render.sections import cases, marks
-from reportgen.render.voice import Voice
 from reportgen.results.explanation import NAMED_TIES, Effect, Explanation
 
 RANKED = 10
@@ -16,8 +16,8 @@ CLASS_FEATURES = 6
 LEVELS = 8
 
 
-def section(voice: Voice) -> dict[str, Any]:
-    explanation, t = voice.results.explanation, voice.t
+def section(fmt: ReportFormatter) -> dict[str, Any]:
+    explanation, t = fmt.results.explanation, fmt.t
     if explanation.reason:
         return {"missing": t(f"explanations.missing.{explanation.reason}", detail=explanation.detail)}
     if explanation.method == "grad_cam":
@@ -25,28 +25,28 @@ def section(voice: Voice) -> dict[str, Any]:
         return {
             "missing": None,
             "intro": intro,
-            "maps": [cases.image_case(voice, case) for case in explanation.cases],
+            "maps": [cases.image_case(fmt, case) for case in explanation.cases],
         }
     drawable = [
         effect for effect in explanation.effects if len({v for v in effect.values if v is not None}) > 1
     ]
     return {
         "missing": None,
-        "intro": _intro(voice, explanation),
-        "importance": _importance(voice, explanation),
-        "beeswarm": _beeswarm(voice, explanation) if explanation.effects else None,
-        "dependence": [_dependence(voice, effect) for effect in drawable[:DEPENDENCE]],
-        "per_class": _per_class(voice, explanation),
+        "intro": _intro(fmt, explanation),
+        "importance": _importance(fmt, explanation),
+        "beeswarm": _beeswarm(fmt, explanation) if explanation.effects else None,
+        "dependence": [_dependence(fmt, effect) for effect in drawable[:DEPENDENCE]],
+        "per_class": _per_class(fmt, explanation),
         "words": [
-            _words(voice, explanation, place) for place, each in enumerate(explanation.words) if each.weights
+            _words(fmt, explanation, place) for place, each in enumerate(explanation.words) if each.weights
         ],
         "attention": any(case.attention for case in explanation.cases),
-        "cases": [cases.case(voice, case) for case in explanation.cases],
+        "cases": [cases.case(fmt, case) for case in explanation.cases],
     }
 
 
-def _intro(voice: Voice, explanation: Explanation) -> str:
-    t = voice.t
+def _intro(fmt: ReportFormatter, explanation: Explanation) -> str:
+    t = fmt.t
     against = (
         t("explanations.against_rows", rows=explanation.background_rows)
         if explanation.background_rows
@@ -62,8 +62,8 @@ def _intro(voice: Voice, explanation: Explanation) -> str:
     )
 
 
-def _importance(voice: Voice, explanation: Explanation) -> dict[str, Any]:
-    t, ranked = voice.t, explanation.importance[:RANKED]
+def _importance(fmt: ReportFormatter, explanation: Explanation) -> dict[str, Any]:
+    t, ranked = fmt.t, explanation.importance[:RANKED]
     total = sum(item.value for item in explanation.importance)
     if not total:
         return {"rows": [], "caption": t("figure.importance.none")}
@@ -83,36 +83,36 @@ def _importance(voice: Voice, explanation: Explanation) -> dict[str, Any]:
         {
             "name": item.feature,
             "bar": marks.bar(0, item.value, 0, first.value),
-            "value": cases.figure(voice, item.value, first.value),
-            "error": "± " + cases.figure(voice, item.error, first.value) if item.error else "",
+            "value": cases.figure(fmt, item.value, first.value),
+            "error": "± " + cases.figure(fmt, item.error, first.value) if item.error else "",
         }
         for item in ranked
     ]
     return {"rows": rows, "caption": " ".join(caption)}
 
 
-def _output(voice: Voice) -> str:
-    k = voice.results.explanation.of_class
+def _output(fmt: ReportFormatter) -> str:
+    k = fmt.results.explanation.of_class
     return (
-        voice.t("explanations.output.target")
+        fmt.t("explanations.output.target")
         if k is None
-        else voice.t("explanations.output.of_class", name=voice.quoted_class(k))
+        else fmt.t("explanations.output.of_class", name=fmt.quoted_class(k))
     )
 
 
-def _beeswarm(voice: Voice, explanation: Explanation) -> dict[str, Any]:
+def _beeswarm(fmt: ReportFormatter, explanation: Explanation) -> dict[str, Any]:
     top = explanation.effects[0]
-    ends = {"low": voice.t.signed(min(top.contributions)), "high": voice.t.signed(max(top.contributions))}
-    caption = voice.t("figure.beeswarm.caption", feature=top.feature, output=_output(voice), **ends)
+    ends = {"low": fmt.t.signed(min(top.contributions)), "high": fmt.t.signed(max(top.contributions))}
+    caption = fmt.t("figure.beeswarm.caption", feature=top.feature, output=_output(fmt), **ends)
     return {
-        "title": voice.t("figure.beeswarm.title"),
-        "svg": draw.beeswarm(voice, explanation.effects),
+        "title": fmt.t("figure.beeswarm.title"),
+        "svg": draw.beeswarm(fmt, explanation.effects),
         "caption": caption,
     }
 
 
-def _dependence(voice: Voice, effect: Effect) -> dict[str, Any]:
-    t = voice.t
+def _dependence(fmt: ReportFormatter, effect: Effect) -> dict[str, Any]:
+    t = fmt.t
     pairs = list(zip(effect.values, effect.contributions, strict=True))
     figure: dict[str, Any] = {"title": t("figure.dependence.title", feature=effect.feature)}
     if effect.numeric:
@@ -127,37 +127,37 @@ def _dependence(voice: Voice, effect: Effect) -> dict[str, Any]:
         low, high = fmean(p for x, p in known if x <= cuts[0]), fmean(p for x, p in known if x >= cuts[1])
         caption = t(
             "figure.dependence.numeric",
-            output=_output(voice),
+            output=_output(fmt),
             low_cut=cuts[0],
             high_cut=cuts[1],
             low=low,
             high=high,
         )
-        return figure | {"svg": draw.dependence(voice, known), "caption": caption}
+        return figure | {"svg": draw.dependence(fmt, known), "caption": caption}
 
     by_level = defaultdict(list)
     for value, push in pairs:
         by_level[value].append(push)
     common = sorted(by_level, key=lambda level: -len(by_level[level]))[:LEVELS]
-    means = sorted(((fmean(by_level[level]), voice.cell(level)) for level in common), reverse=True)
+    means = sorted(((fmean(by_level[level]), fmt.cell(level)) for level in common), reverse=True)
     start, end = min(0, means[-1][0]), max(0, means[0][0])
     rows = [
         {
             "name": name,
             "bar": marks.bar(0, mean, start, end),
-            "value": cases.figure(voice, mean, end - start, signed=True),
+            "value": cases.figure(fmt, mean, end - start, signed=True),
         }
         for mean, name in means
     ]
     return figure | {
         "rows": rows,
         "caption": t(
-            "figure.dependence.levels", output=_output(voice), highest=means[0][1], lowest=means[-1][1]
+            "figure.dependence.levels", output=_output(fmt), highest=means[0][1], lowest=means[-1][1]
         ),
     }
 
 
-def _per_class(voice: Voice, explanation: Explanation) -> dict[str, Any] | None:
+def _per_class(fmt: ReportFormatter, explanation: Explanation) -> dict[str, Any] | None:
     table = [(each.of_class, each.weights[:CLASS_FEATURES]) for each in explanation.per_class if each.weights]
     if not table:
         return None
@@ -165,33 +165,33 @@ def _per_class(voice: Voice, explanation: Explanation) -> dict[str, Any] | None:
 
     def cell(value: float) -> dict[str, str]:
         return {
-            "count": cases.figure(voice, value, largest),
+            "count": cases.figure(fmt, value, largest),
             "shade": f"right{sum(value > step * largest for step in (0.1, 0.3, 0.55, 0.8))}",
         }
 
     return {
         "columns": [weight.feature for weight in table[0][1]],
         "rows": [
-            {"name": voice.class_name(k), "cells": [cell(weight.value) for weight in weights]}
+            {"name": fmt.class_name(k), "cells": [cell(weight.value) for weight in weights]}
             for k, weights in table
         ],
-        "caption": voice.t("figure.per_class.caption", feature=feature, name=voice.quoted_class(k)),
+        "caption": fmt.t("figure.per_class.caption", feature=feature, name=fmt.quoted_class(k)),
     }
 
 
-def _words(voice: Voice, explanation: Explanation, place: int) -> dict[str, Any]:
-    t, entry = voice.t, explanation.words[place]
+def _words(fmt: ReportFormatter, explanation: Explanation, place: int) -> dict[str, Any]:
+    t, entry = fmt.t, explanation.words[place]
     largest = max(weight.value for each in explanation.words for weight in each.weights)
-    if voice.results.task == "regression":
+    if not fmt.task.has_classes:
         title = t("figure.words.up" if entry.of_class else "figure.words.down")
     else:
-        title = t("figure.words.title", name=voice.quoted_class(entry.of_class))
+        title = t("figure.words.title", name=fmt.quoted_class(entry.of_class))
     weights = sorted(entry.weights, key=lambda weight: -weight.value)
     rows = [
         {
             "name": w.feature,
             "bar": marks.bar(0, w.value, 0, largest),
-            "value": cases.figure(voice, w.value, largest, signed=True),
+            "value": cases.figure(fmt, w.value, largest, signed=True),
         }
         for w in weights
     ]

@@ -7,8 +7,8 @@ from urllib.parse import quote
 import numpy as np
 
 from reportgen.render.figures.canvas import BLUE, canvas, padded, room_for
+from reportgen.render.formatter import ReportFormatter
 from reportgen.render.language import Language
-from reportgen.render.voice import Voice
 from reportgen.results.base import Estimate
 from reportgen.results.report import Results
 
@@ -23,7 +23,7 @@ def context(name: str, versions: Mapping[str, Results], t: Language) -> dict[str
     page: dict[str, Any] = {"lang": t.code, "t": t, "name": name, "rows": []}
     if not versions:
         return page
-    latest = Voice(list(versions.values())[-1], t)
+    latest = ReportFormatter(list(versions.values())[-1], t)
     metric, of_class = latest.results.headline.metric, latest.results.headline.of_class
 
     def estimate_in(results: Results) -> Estimate:
@@ -43,7 +43,7 @@ def context(name: str, versions: Mapping[str, Results], t: Language) -> dict[str
                 "rows": t.number(results.rows),
                 "verdict": t(f"verdict.{verdict}"),
                 "status": _STATUS.get(verdict, ""),
-                "estimate": Voice(results, t).estimate(metric, estimates[version]),
+                "estimate": ReportFormatter(results, t).estimate(metric, estimates[version]),
             }
         )
     known = {version: estimate for version, estimate in estimates.items() if estimate.value is not None}
@@ -53,12 +53,12 @@ def context(name: str, versions: Mapping[str, Results], t: Language) -> dict[str
     }
 
 
-def _figure(voice: Voice, metric: str, estimates: dict[str, Estimate]) -> dict[str, Any]:
-    t, versions = voice.t, list(estimates)
+def _figure(fmt: ReportFormatter, metric: str, estimates: dict[str, Estimate]) -> dict[str, Any]:
+    t, versions = fmt.t, list(estimates)
     values, x = [estimate.value or 0.0 for estimate in estimates.values()], np.arange(len(estimates))
     whiskers = np.array([(*estimate.bounds, np.nan) for estimate in estimates.values()]).ravel()
     y_range = padded(whiskers[~np.isnan(whiskers)], 0.1)
-    title = t("history.figure", metric=voice.metric(metric, "name", voice.results.headline.of_class))
+    title = t("history.figure", metric=fmt.metric(metric, "name", fmt.results.headline.of_class))
     with canvas(t, title, height=1.7, left=room_for(t, *y_range), top=0.1) as plot:
         plot.scale("x", -0.5, len(x) - 0.5, t("cover.version"), ticks=[])
         plot.scale("y", *y_range)
@@ -72,7 +72,7 @@ def _figure(voice: Voice, metric: str, estimates: dict[str, Estimate]) -> dict[s
         plot.axes.plot(np.repeat(x, 3), whiskers, color=BLUE, lw=3, alpha=0.35)
         plot.axes.plot(x, values, color=BLUE, lw=1)
         plot.dots(x, values, size=4.5, alpha=1)
-    ends = {"old": voice.value(metric, values[0]), "new": voice.value(metric, values[-1])}
+    ends = {"old": fmt.value(metric, values[0]), "new": fmt.value(metric, values[-1])}
     return {
         "title": title,
         "svg": plot.svg,

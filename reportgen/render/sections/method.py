@@ -5,35 +5,33 @@ from typing import Any
 
 from markupsafe import Markup
 
+from reportgen.render.formatter import ReportFormatter
 from reportgen.render.sections import cover
-from reportgen.render.voice import Voice
 from reportgen.results.base import FEWEST_SHARING
 from reportgen.results.report import Scale, ScoreReading
 
-HIDDEN_COLUMNS = 12
-SCORED_CLASSES = 8
+# As many names as a sentence can list.
+HIDDEN_COLUMNS, SCORED_CLASSES = 12, 8
 _NOTE_TAGS = {
     *("p", "br", "em", "strong", "code", "pre", "blockquote", "a", "ul", "ol", "li", "hr"),
     *("h4", "h5", "h6", "table", "thead", "tbody", "tr", "th", "td"),
 }
 
 
-def section(voice: Voice) -> dict[str, Any]:
-    notes = voice.results.notes
+def section(fmt: ReportFormatter) -> dict[str, Any]:
+    notes = fmt.results.notes
     return {
-        "steps": _steps(voice),
-        "provenance": _provenance(voice),
+        "steps": _steps(fmt),
+        "provenance": _provenance(fmt),
         "notes": notes_html(notes) if notes else None,
-        "signoff": cover.signoff(voice),
+        "signoff": cover.signoff(fmt),
     }
 
 
-def _steps(voice: Voice) -> list[tuple[str, str]]:
-    results, t = voice.results, voice.t
+def _steps(fmt: ReportFormatter) -> list[tuple[str, str]]:
+    results, t = fmt.results, fmt.t
     provenance, explanation, search = results.provenance, results.explanation, results.segment_search
-    intervals = [
-        t("method.intervals." + ("regression" if results.task == "regression" else "classification"))
-    ]
+    intervals = [t(f"method.intervals.{fmt.task.kind}")]
     if results.curves and results.curves.roc:
         intervals.append(t("method.intervals.scores"))
     if provenance.weighted:
@@ -50,9 +48,9 @@ def _steps(voice: Voice) -> list[tuple[str, str]]:
         privacy += [t("method.privacy.rows")] if results.cases and not results.raw_rows else []
     steps = {
         "verdict": t("method.verdict.text"),
-        "scores": results.score_reading and _scores(voice, results.score_reading),
+        "scores": results.score_reading and _scores(fmt, results.score_reading),
         "intervals": " ".join(intervals),
-        "scale": provenance.scale and _scale(voice, provenance.scale),
+        "scale": provenance.scale and _scale(fmt, provenance.scale),
         "explanations": explanation.evaluations
         and t("method.explanations.text", rows=explanation.rows, evaluations=explanation.evaluations),
         "segments": search.permutations
@@ -62,18 +60,18 @@ def _steps(voice: Voice) -> list[tuple[str, str]]:
     return [(t(f"method.{name}.title"), text) for name, text in steps.items() if isinstance(text, str)]
 
 
-def _scores(voice: Voice, reading: ScoreReading) -> str | None:
-    t = voice.t
+def _scores(fmt: ReportFormatter, reading: ScoreReading) -> str | None:
+    t = fmt.t
     if (reading.kind, reading.basis, reading.logits, reading.loose) == ("per_class", "model", False, False):
         return None
-    names = [voice.quoted_class(k) for k in reading.columns[:SCORED_CLASSES]]
+    names = [fmt.quoted_class(k) for k in reading.columns[:SCORED_CLASSES]]
     if more := len(reading.columns) - len(names):
         names.append(t("format.more_classes", count=more))
     read = t(
         f"method.scores.{reading.kind}",
         names=t.listing(names) if names else "",
         basis=t(f"method.scores.basis.{reading.basis}"),
-        positive=voice.quoted_class(1),
+        positive=fmt.quoted_class(1),
     )
     return " ".join(
         [
@@ -87,8 +85,8 @@ def _scores(voice: Voice, reading: ScoreReading) -> str | None:
     )
 
 
-def _scale(voice: Voice, scale: Scale) -> str:
-    t, regression = voice.t, voice.results.task == "regression"
+def _scale(fmt: ReportFormatter, scale: Scale) -> str:
+    t = fmt.t
     sentences = [
         t(
             "method.scale.text",
@@ -98,11 +96,13 @@ def _scale(voice: Voice, scale: Scale) -> str:
     ]
     if scale.auc_error_bound is not None:
         sentences.append(t("method.scale.auc", bound=math.ceil(scale.auc_error_bound * 1e6) / 1e6))
-    return " ".join(sentences + [t("method.scale.median")] * regression)
+    if "median_ae" in fmt.results.metrics:
+        sentences.append(t("method.scale.median"))
+    return " ".join(sentences)
 
 
-def _provenance(voice: Voice) -> list[tuple[str, str]]:
-    results, t = voice.results, voice.t
+def _provenance(fmt: ReportFormatter) -> list[tuple[str, str]]:
+    results, t = fmt.results, fmt.t
     provenance, model = results.provenance, results.provenance.model
     facts = {
         "name": " · ".join(filter(None, (results.name, results.version, results.dataset))),

@@ -3,13 +3,13 @@
 from typing import Any
 
 from reportgen.render.figures import fit as draw
+from reportgen.render.formatter import ReportFormatter
 from reportgen.render.sections import highlights, marks
-from reportgen.render.voice import Voice
 from reportgen.results.performance import Fit
 
 
-def section(voice: Voice) -> dict[str, Any] | None:
-    results, t, fit = voice.results, voice.t, voice.results.fit
+def section(fmt: ReportFormatter) -> dict[str, Any] | None:
+    results, t, fit = fmt.results, fmt.t, fmt.results.fit
     if fit is None:
         return None
     figures = []
@@ -17,38 +17,38 @@ def section(voice: Voice) -> dict[str, Any] | None:
         sampled = (
             f" {t('figure.fit.sampled', rows=len(fit.truth))}" if 0 < len(fit.truth) < results.rows else ""
         )
-        caption = t("figure.fit.caption", error=voice.amount(fit.within_80)) + sampled
+        caption = t("figure.fit.caption", error=fmt.amount(fit.within_80)) + sampled
         figures = [
             {
                 "title": t("figure.fit.title"),
-                "svg": draw.predicted_against_real(voice, fit),
+                "svg": draw.predicted_against_real(fmt, fit),
                 "caption": caption,
             },
             {
                 "title": t("figure.residuals.title"),
-                "svg": draw.residuals(voice, fit),
-                "caption": _spread(voice, fit),
+                "svg": draw.residuals(fmt, fit),
+                "caption": _spread(fmt, fit),
             },
         ]
     largest = max((each.mae.bounds[1] for each in fit.ranges if each.mae.value is not None), default=0)
     ranges = [
         {
-            "range": t("format.span", low=t.number(each.low), high=voice.amount(each.high)),
+            "range": t("format.span", low=t.number(each.low), high=fmt.amount(each.high)),
             "rows": t.number(each.rows),
-            "mae": voice.estimate("mae", each.mae),
-            "bias": voice.estimate("bias", each.bias),
+            "mae": fmt.estimate("mae", each.mae),
+            "bias": fmt.estimate("bias", each.bias),
             "plot": marks.interval(each.mae, 0, 1.05 * largest, results.metrics["mae"].value),
         }
         for each in fit.ranges
     ]
-    return {"figures": figures, "ranges": ranges, "caption": highlights.main_error(voice)}
+    return {"figures": figures, "ranges": ranges, "caption": highlights.main_error(fmt)}
 
 
-def _spread(voice: Voice, fit: Fit) -> str:
+def _spread(fmt: ReportFormatter, fit: Fit) -> str:
     if not fit.bands:
-        return voice.t(
+        return fmt.t(
             "figure.residuals.largest",
-            error=voice.value("max_error", voice.results.metrics["max_error"].value),
+            error=fmt.value("max_error", fmt.results.metrics["max_error"].value),
         )
-    first, last = (voice.amount(band.high - band.low) for band in (fit.bands[0], fit.bands[-1]))
-    return voice.t("figure.residuals.caption", first=first, last=last)
+    first, last = (fmt.amount(band.high - band.low) for band in (fit.bands[0], fit.bands[-1]))
+    return fmt.t("figure.residuals.caption", first=first, last=last)

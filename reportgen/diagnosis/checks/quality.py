@@ -1,44 +1,58 @@
-"""Poor data: errors that follow missing values, conflicting or contradicted labels, and wild targets."""
+"""Poor data: errors that follow missing values, conflicting or contradicted labels, and outlying targets."""
+
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from reportgen.diagnosis import noise
-from reportgen.diagnosis.capacity import MODEST
+from reportgen.diagnosis.check import RULED_OUT, Check, Rank, found
+from reportgen.diagnosis.checks.capacity import MODEST
+from reportgen.diagnosis.checks.shift import MOSTLY
 from reportgen.diagnosis.evidence import Evidence, combined
-from reportgen.diagnosis.shift import MOSTLY
-from reportgen.diagnosis.yardstick import own_output
-from reportgen.metrics.intervals import variance_of
+from reportgen.diagnosis.scorer import own_output
 from reportgen.results.decision import Finding
 from reportgen.segments.conditions import MOST_COLUMNS
 
+# For one column; it is raised with the number of columns tried.
 SURE_Z = 3.0
+# Of all the error. Mending missing values that cause less would change no verdict.
 SMALLEST_ERROR_SHARE = 0.08
+# More rows than this add nothing to the estimate of label noise.
 ROWS = 50_000
 
 
-def data_quality(evidence: Evidence) -> list[Finding]:
-    sample = evidence.sample
-    checks = (
-        _missing_values,
-        _conflicts,
-        _wild_targets if sample.task == "regression" else _contradicted_labels,
-    )
-    found = [finding for check in checks if (finding := check(evidence))]
-    if found:
-        return found
-    if sample.task != "regression" and evidence.bench is None and sample.scores is None:
-        return [Finding("data_quality", "unchecked", "needs_scores")]
-    return [
-        Finding(
-            "data_quality",
-            *(("ruled_out", "clean") if sample.rows >= noise.FEWEST_ROWS else ("unchecked", "few_rows")),
-        )
-    ]
+class DataQuality(Check):
+    cause = "data_quality"
+    outcomes = {
+        "missing_values": found(Rank.BROKEN_ROWS),
+        "conflicting_labels": found(Rank.BROKEN_ROWS),
+        "contradicted_labels": found(Rank.LABELS),
+        "noisier_train": found(Rank.LABELS),
+        "outliers": found(Rank.LABELS),
+        "clean": RULED_OUT,
+    }
+
+    def run(self, evidence: Evidence) -> list[Finding]:
+        sample = evidence.sample
+        of_target = _contradicted_labels if sample.task.has_classes else _outlying_targets
+        faults = [fault for test in (_missing_values, _conflicts, of_target) if (fault := test(evidence))]
+        if faults:
+            return [self.finding(code, **facts) for code, facts in faults]
+        if sample.task.has_classes and evidence.fitted is None and sample.scores is None:
+            return [self.finding("needs_scores")]
+        return [self.finding("clean" if sample.rows >= noise.FEWEST_ROWS else "few_rows")]
+
+    def rank(self, finding: Finding) -> Rank:
+        return Rank.MINOR if finding.facts.get("lesser") else super().rank(finding)
 
 
-def _missing_values(evidence: Evidence) -> Finding | None:
-    sample, entries = evidence.sample, evidence.totals.cells.entries
+Fault = tuple[str, dict[str, Any]]
+"""A finding's code and facts."""
+
+
+def _missing_values(evidence: Evidence) -> Fault | None:
+    sample, design = evidence.sample, evidence.evaluation.design
     features = sample.features
     names = [n for n in features.model_columns or features.frame.columns if features.kinds[n] != "identifier"]
     absent = {
@@ -48,9 +62,9 @@ def _missing_values(evidence: Evidence) -> Finding | None:
     absent = {name: rows for name, rows in absent.items() if rows.mean() <= MOSTLY}
     if not absent or sample.predicted is None or not sample.loss().any():
         return None
-    loss, weight = sample.loss(), entries.weight
+    loss, weight = sample.loss(), design.weight
     # Judged among like targets: values may be missing just where the harder class, or the high price, is.
-    stratum = evidence.totals.cells.stratum
+    stratum = evidence.evaluation.totals.cells.stratum
     assert stratum is not None
     beyond = loss - np.nan_to_num(np.bincount(stratum, loss * weight) / np.bincount(stratum, weight))[stratum]
 
@@ -62,7 +76,7 @@ def _missing_values(evidence: Evidence) -> Finding | None:
         influence = np.where(rows, (beyond - inside) / (weight @ rows), (outside - beyond) / (weight @ ~rows))
         gap = inside - outside
         return float(gap * (weight @ rows) / (weight @ loss)), float(
-            gap / np.sqrt(variance_of(influence, entries))
+            gap / np.sqrt(design.variance(influence))
         )
 
     each = {name: excess(rows) for name, rows in absent.items()}
@@ -79,10 +93,10 @@ def _missing_values(evidence: Evidence) -> Finding | None:
     if with_gaps <= complete:
         return None
     facts = {"columns": suspects, "rows": int(rows.sum()), "with_gaps": with_gaps, "complete": complete}
-    return Finding("data_quality", "found", "missing_values", facts)
+    return ("missing_values", facts)
 
 
-def _conflicts(evidence: Evidence) -> Finding | None:
+def _conflicts(evidence: Evidence) -> Fault | None:
     """Copies of one row with different labels. Rows that merely coincide, for want of columns, do not
     count."""
     if evidence.training is None or evidence.sample.labels is None:
@@ -93,73 +107,71 @@ def _conflicts(evidence: Evidence) -> Finding | None:
     conflicting = (twins.transform("min") != twins.transform("max")) & (twins.transform("size") <= 5)
     if conflicting.sum() < max(10, 0.04 * len(keys)):
         return None
-    rng = np.random.default_rng(evidence.totals.seed)
+    rng = np.random.default_rng(evidence.evaluation.design.seed)
     columns = np.hstack(evidence.column_keys)
     coinciding = pd.Series(combined(rng.permuted(columns, axis=1))).duplicated(keep=False).sum()
     one_text = len(columns) == 1 and evidence.sample.features.named("text")
     if not one_text and coinciding > conflicting.sum() / 20:
         return None
-    return Finding(
-        "data_quality",
-        "found",
+    return (
         "conflicting_labels",
         {"rows": int(conflicting.sum()), "share": float(conflicting.mean())},
     )
 
 
-def _views(evidence: Evidence) -> list[tuple[str, np.ndarray, np.ndarray]]:
+def _held_out_outputs(evidence: Evidence) -> list[tuple[str, np.ndarray, np.ndarray]]:
     """Truth beside the best output at hand, for the test rows and for unseen training rows."""
-    sample, bench = evidence.sample, evidence.bench
-    if bench is None:
+    sample, references = evidence.sample, evidence.fitted
+    if references is None:
         rows = np.arange(0, sample.rows, max(1, sample.rows // ROWS))
         return [("test", sample.truth[rows], own_output(sample, rows))]
-    own = own_output(sample, bench.test_rows)
-    own_is_best = bench.own.value > bench.best.score.value and len(np.unique(own[:, -1])) > noise.BINS
-    half = bench.best_half
+    own = own_output(sample, references.test_rows)
+    own_is_best = (
+        references.own.value > references.best.score.value and len(np.unique(own[:, -1])) > noise.BINS
+    )
+    half = references.best_half
     return [
-        ("test", sample.truth[bench.test_rows], own if own_is_best else bench.best.output),
+        ("test", sample.truth[references.test_rows], own if own_is_best else references.best.output),
         ("train", half.train_truth, half.train_output),
     ]
 
 
 def _far_behind(evidence: Evidence) -> bool:
     """Faults in the test rows spare no reference, so they are not why the model trails one by far."""
-    bench = evidence.bench
-    return bench is not None and bench.best.score.beats(bench.own, material=MODEST)
+    references = evidence.fitted
+    return references is not None and references.best.score.beats(references.own, material=MODEST)
 
 
-def _contradicted_labels(evidence: Evidence) -> Finding | None:
-    views = _views(evidence)
-    if len(views) > 1:
-        _, truths, outputs = zip(*views, strict=True)
-        views.append(("both", np.concatenate(truths), np.concatenate(outputs)))
-    floors = {where: noise.label_floor(truth, output) for where, truth, output in views}
+def _contradicted_labels(evidence: Evidence) -> Fault | None:
+    sets = _held_out_outputs(evidence)
+    if len(sets) > 1:
+        _, truths, outputs = zip(*sets, strict=True)
+        sets.append(("both", np.concatenate(truths), np.concatenate(outputs)))
+    rates = {where: noise.label_noise_rate(truth, output) for where, truth, output in sets}
     # Together the two sets say most, unless the wrong labels are in one alone.
     one_alone = [
-        where for where in ("test", "train") if (floors.get(where) or 0) > 1.5 * (floors.get("both") or 0)
+        where for where in ("test", "train") if (rates.get(where) or 0) > 1.5 * (rates.get("both") or 0)
     ]
     for where in [*one_alone, "both"]:
-        if (floor := floors.get(where)) is not None:
-            facts = {"share": floor, "where": where, "lesser": where != "train" and _far_behind(evidence)}
-            return Finding("data_quality", "found", "contradicted_labels", facts)
-    half = evidence.bench and evidence.bench.best_half
+        if (rate := rates.get(where)) is not None:
+            facts = {"share": rate, "where": where, "lesser": where != "train" and _far_behind(evidence)}
+            return ("contradicted_labels", facts)
+    half = evidence.fitted and evidence.fitted.best_half
     if half and half.on_test.beats(half.on_train, material=0.25):
         facts = {"held_out": half.on_train.value, "test": half.on_test.value}
         # Two looks at this same gap, one for each sign, call for a stricter test.
         gap = half.on_test.minus(half.on_train)
         if gap.bounds[0] > (gap.value or 0) / 3:
-            return Finding("data_quality", "found", "noisier_train", facts)
+            return ("noisier_train", facts)
     return None
 
 
-def _wild_targets(evidence: Evidence) -> Finding | None:
-    for where, truth, output in _views(evidence):
-        if (wild := noise.wild_targets(truth, output[:, 0])) is not None:
-            lesser = _far_behind(evidence) and not (where == "train" and wild[0] >= len(truth) / 100)
-            return Finding(
-                "data_quality",
-                "found",
+def _outlying_targets(evidence: Evidence) -> Fault | None:
+    for where, truth, output in _held_out_outputs(evidence):
+        if (outlying := noise.outlying_targets(truth, output[:, 0])) is not None:
+            lesser = _far_behind(evidence) and not (where == "train" and outlying[0] >= len(truth) / 100)
+            return (
                 "outliers",
-                {"rows": wild[0], "share": wild[1], "where": where, "lesser": lesser},
+                {"rows": outlying[0], "share": outlying[1], "where": where, "lesser": lesser},
             )
     return None

@@ -9,7 +9,9 @@ from reportgen.inputs.columns import Features
 from reportgen.inputs.labels import plain
 from reportgen.inputs.sample import Sample
 from reportgen.results.performance import WorstCase
+from reportgen.tasks.classification import Classification
 
+# What fits on half a page.
 CASES = 20
 SHOWN_COLUMNS = 3
 
@@ -72,8 +74,8 @@ def ranked_rows(sample: Sample) -> pd.DataFrame:
             results[name] = pd.Series(labels[values]).infer_objects() if sample.labels else values
     if sample.row_id is not None:
         results["row_id"] = sample.row_id
-    if sample.scores is not None:
-        results["y_score"] = sample.scores[:, 1] if sample.task == "binary" else sample.scores.max(axis=1)
+    if sample.scores is not None and isinstance(sample.task, Classification):
+        results["y_score"] = sample.task.main_score(sample.scores)
     if sample.predicted is not None:
         results["error"] = sample.loss() > 0 if sample.labels else sample.predicted - sample.truth
     extra = sample.groups.drop(columns=sample.features.frame.columns, errors="ignore")

@@ -2,20 +2,26 @@
 
 import numpy as np
 
-from reportgen.inputs.sample import Sample
+from reportgen.evaluation.evaluation import Evaluation
 from reportgen.metrics import ranking as ranking_metrics
 from reportgen.metrics.intervals import share_of
-from reportgen.metrics.tables import Ranking, Totals
+from reportgen.metrics.tables import Ranking
 from reportgen.results.performance import Calibration, CalibrationBin, Curve, Curves, ThresholdStudy
+from reportgen.tasks.classification import Classification
 
+# About one point for each half millimetre of a printed curve.
 POINTS = 160
+# As many lines as one figure can tell apart.
 MOST_CLASSES = 6
 CALIBRATION_BINS = 10
+# With fewer rows, a bin's interval covers half the scale.
 FEWEST_IN_BIN = 15
 
 
-def curves(totals: Totals, sample: Sample, sampled: Totals, threshold: ThresholdStudy | None) -> Curves:
-    """The calibration of several classes needs whole rows, so it comes from the sample and its own totals."""
+def curves(whole: Evaluation, sampled: Evaluation, threshold: ThresholdStudy | None) -> Curves:
+    """The calibration of several classes needs whole rows, so it comes from the `sampled` ones."""
+    task, totals, sample = whole.task, whole.totals, sampled.sample
+    assert isinstance(task, Classification)
     if sample.scores is None:
         return Curves(reason=sample.lacks_scores, calibration_reason=sample.lacks_scores)
     ranked = {k: ranking for k, ranking in totals.rankings.items() if ranking.has_both}
@@ -23,9 +29,7 @@ def curves(totals: Totals, sample: Sample, sampled: Totals, threshold: Threshold
     return Curves(
         roc=[_roc(ranked[k], k) for k in weakest],
         precision_recall=[_precision_recall(ranked[k], k) for k in weakest],
-        calibration=_calibration(
-            totals.rankings[1] if sample.task == "binary" else _confidence(sample, sampled)
-        )
+        calibration=_calibration(task.calibration_events(totals, sample, sampled.design))
         if sample.probabilities
         else None,
         threshold=threshold,
@@ -56,12 +60,6 @@ def _thinned(x: np.ndarray, y: np.ndarray, travelled: np.ndarray, k: int) -> Cur
     return Curve(x.round(4).tolist(), y.round(4).tolist(), k)
 
 
-def _confidence(sample: Sample, totals: Totals) -> Ranking:
-    assert sample.scores is not None
-    right = sample.scores.argmax(axis=1) == sample.truth
-    return Ranking(totals.cells.entries, sample.scores.max(axis=1), right)
-
-
 def _merged(rows: np.ndarray) -> np.ndarray:
     """Each bin's place once those with too few rows to show anything have joined the next."""
     places, place, held = [], 0, 0.0
@@ -74,21 +72,21 @@ def _merged(rows: np.ndarray) -> np.ndarray:
 
 
 def _calibration(ranking: Ranking) -> Calibration:
-    probability, entries = ranking.score.clip(0, 1), ranking.entries
-    count = CALIBRATION_BINS if entries.rows.sum() >= 500 else CALIBRATION_BINS // 2
+    probability, design = ranking.score.clip(0, 1), ranking.design
+    count = CALIBRATION_BINS if design.rows.sum() >= 500 else CALIBRATION_BINS // 2
     position = np.minimum(probability * count, count - 1).astype(int)
-    position = _merged(np.bincount(position, entries.rows, count))[position]
-    weight = np.bincount(position, entries.weight, count)
+    position = _merged(np.bincount(position, design.rows, count))[position]
+    weight = np.bincount(position, design.weight, count)
     bins, gap, surprise = [], 0.0, 0.0
     for index in np.flatnonzero(weight):
         inside = np.flatnonzero(position == index)
-        part = entries.take(inside)
+        part = design.take(inside)
         predicted = float(np.average(probability[inside], weights=part.weight))
         observed = share_of(ranking.positive[inside], part)
         assert observed.value is not None
         bins.append(CalibrationBin(int(part.rows.sum()), predicted, observed.estimate()))
         gap += abs(observed.value - predicted) * weight[index] / weight.sum()
         # At half the rows an interval is as wide as ten looks at the data call for.
-        low, high = observed.estimate(growth=0.5).bounds
+        low, high = observed.estimate(size_factor=0.5).bounds
         surprise = max(surprise, low - predicted, predicted - high)
     return Calibration(bins, gap, beyond_chance=bool(surprise > 1e-9))

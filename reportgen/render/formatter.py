@@ -3,26 +3,29 @@
 from collections.abc import Sequence
 from typing import Any
 
+from reportgen.metrics.catalogue import METRICS, describe
 from reportgen.render.language import NO_BREAK, Language
 from reportgen.results.base import Estimate, Label, stand_in_number
-from reportgen.results.catalogue import KINDS, Kind
 from reportgen.results.decision import Finding, Requirement
 from reportgen.results.report import Results
 from reportgen.results.segments import Condition
+from reportgen.tasks import TASKS
 
 SIGNS = {">": ">", ">=": "≥", "<": "<", "<=": "≤", "==": "="}
-SHORT_WORDS, SHORT_CHARACTERS = 4, 36
-LISTED_VALUES = 3
+# What a name, and a list of categories, may take up on page one.
+SHORT_WORDS, SHORT_CHARACTERS, LISTED_VALUES = 4, 36, 3
 
 
-class Voice:
+class ReportFormatter:
     """With `brief`, the user's names are cut short, for the parts of page one that have a limit."""
 
     def __init__(self, results: Results, t: Language, *, brief: bool = False, decimals: int = 3) -> None:
         self.results, self.t, self.brief, self.decimals = results, t, brief, decimals
+        self.task = TASKS[results.task]
+        self.reversed = self.task.reversed(results)
 
-    def briefly(self) -> "Voice":
-        return Voice(self.results, self.t, brief=True)
+    def briefly(self) -> "ReportFormatter":
+        return ReportFormatter(self.results, self.t, brief=True)
 
     def name(self, text: str) -> str:
         if not self.brief:
@@ -75,27 +78,41 @@ class Voice:
 
     def metric(self, metric: str, form: str = "name", of_class: int | None = None) -> str:
         """`form` is "name", or "the" or "a" for the name with its article."""
-        name = self.t(f"metric.{metric}.{form}")
+        name = self.t(f"metric.{metric}.{form}") if metric in METRICS else self._stored_name(metric)
         return (
             name
             if of_class is None
             else self.t("format.of_class", metric=name, name=self.quoted_class(of_class))
         )
 
+    def _stored_name(self, metric: str) -> str:
+        """Of a metric that this release lacks."""
+        names = self.results.metric_info[metric].names
+        return names.get(self.t.code) or next(iter(names.values()), metric)
+
+    def meaning(self, metric: str) -> str:
+        return self.t(f"metric.{metric}.meaning") if metric in METRICS else ""
+
+    def reason(self, code: str) -> str:
+        """A metric that this release lacks may bring a reason that it lacks too."""
+        return self.t(f"reason.{code if f'reason.{code}' in self.t.sentences else 'unknown'}")
+
     def _bare(self, metric: str, value: float, marks: Sequence[float]) -> str:
-        if KINDS.get(metric, Kind()).scale == "score" and abs(value) < 100:
+        info = describe(metric, self.results)
+        if info.unit == "score" and abs(value) < 100:
             return self.t.score(value, marks, self.decimals)
-        return self.t.number(value, marks, digits=3 if metric in ("mape", "log_loss") else 4)
+        return self.t.number(value, marks, digits=info.digits)
 
     def _scaled(self, metric: str, number: str) -> str:
-        scale = KINDS.get(metric, Kind()).scale
-        if scale == "percent":
-            return self.t("format.percent", number=number)
-        return (
-            self.with_unit(number, "²" * (scale == "target_squared"))
-            if scale.startswith("target")
-            else number
-        )
+        match describe(metric, self.results).unit:
+            case "percent":
+                return self.t("format.percent", number=number)
+            case "target":
+                return self.with_unit(number)
+            case "target_squared":
+                return self.with_unit(number, "²")
+            case _:
+                return number
 
     def _marks(self, metric: str) -> list[float]:
         required = [
@@ -118,14 +135,14 @@ class Voice:
         return {
             "value": self.value(metric, estimate.value),
             "interval": self.interval(metric, estimate),
-            "reason": self.t(f"reason.{estimate.reason}") if estimate.reason else "",
+            "reason": self.reason(estimate.reason) if estimate.reason else "",
         }
 
     def level(self, value: float | None) -> str:
         """An error rate, or a regression's MAE."""
         if value is None:
             return "—"
-        return self.amount(value) if self.results.task == "regression" else self.t.percent(value)
+        return self.t.percent(value) if self.task.has_classes else self.amount(value)
 
     def bound(self, requirement: Requirement) -> str:
         sign = "±" if requirement.absolute else ""
@@ -136,6 +153,10 @@ class Voice:
         if requirement.absolute:
             return self.t("format.within", metric=name, bound=self.bound(requirement))
         return f"{name} {SIGNS[requirement.op]}{NO_BREAK}{self.bound(requirement)}"
+
+    def metric_listing(self, names: Sequence[str]) -> str:
+        """The first three, and "others"."""
+        return self.t.listing([*names[:3], self.t("format.other_metrics")] if len(names) > 3 else names)
 
     def rule(self, conditions: Sequence[Condition]) -> str:
         lists_last = sorted(conditions, key=lambda condition: condition.op == "in")
@@ -152,7 +173,7 @@ class Voice:
             return t("condition.missing", column=column)
         if isinstance(value, list):
             shown = [self.cell(each) for each in (value[:LISTED_VALUES] if self.brief else value)]
-            others = [t("condition.others")] * (len(shown) < len(value))
+            others = [t("condition.others")] if len(shown) < len(value) else []
             return t("condition.among", column=column, values=t.listing(shown + others, "or"))
         cut = t.exact(value) if isinstance(value, float) else self.cell(value)
         return f"{column}{NO_BREAK}{SIGNS[condition.op]}{NO_BREAK}{cut}"
@@ -163,13 +184,13 @@ class Voice:
         key = f"finding.{finding.cause}.{finding.code}.{part}"
         text = t(key if key in t.sentences else f"finding.any.{finding.code}.{part}", **facts)
         if part == "action" and "parameter" in facts:
-            return t(f"finding.knob.{facts['direction']}", action=text, **facts)
+            return t(f"finding.tune.{facts['direction']}", action=text, **facts)
         return text
 
     def _facts(self, finding: Finding) -> dict[str, Any]:
         t, facts = self.t, dict(finding.facts)
-        if yardstick := self.results.decision.yardstick:
-            facts["metric"] = self.metric(yardstick, "the")
+        if compared_on := self.results.decision.reference_metric:
+            facts["metric"] = self.metric(compared_on, "the")
         for name in facts.keys() & {"reference", "family", "where"}:
             facts[name] = t(f"{name}.{facts[name]}")
         for name in facts.keys() & {"with_gaps", "complete"}:

@@ -1,4 +1,4 @@
-"""Finds the columns that merely restate the target, the model's output or its error."""
+"""Finds the proxies: columns that merely restate the target, the model's output or its error."""
 
 from typing import Literal
 
@@ -12,10 +12,10 @@ from reportgen.inputs.sample import Sample
 from reportgen.inputs.scores import in_unit_range
 from reportgen.segments.conditions import MOST_COLUMNS, levels_of
 
-Restated = Literal["target", "output", "error"]
-INSPECTED_ROWS = 5000
-FEWEST_ROWS = 30
-_VERDICT_WORDS = {
+ProxyOf = Literal["target", "output", "error"]
+# A proxy agrees so closely that a sample shows it. On a few rows, any column may agree by chance.
+INSPECTED_ROWS, FEWEST_ROWS = 5000, 30
+_OUTCOME_WORDS = {
     "correct",
     "incorrect",
     "right",
@@ -30,14 +30,14 @@ _VERDICT_WORDS = {
 }
 
 
-def restating_columns(sample: Sample, seed: int) -> dict[str, tuple[Restated, float]]:
+def proxy_columns(sample: Sample, seed: int) -> dict[str, tuple[ProxyOf, float]]:
     """Each with how much of that quantity it accounts for, from 0 to 1."""
     if sample.rows < FEWEST_ROWS:
         return {}
     rows = _inspected(sample, seed)
     features, truth = sample.features, sample.truth[rows]
     outputs, errors = _outputs_and_errors(sample, rows)
-    found: dict[str, tuple[Restated, float]] = {}
+    found: dict[str, tuple[ProxyOf, float]] = {}
     for name in features.named("number", "category")[:MOST_COLUMNS]:
         column = features.frame[name].iloc[rows]
         numbers = as_floats(column, "number") if features.kinds[name] == "number" else None
@@ -51,7 +51,7 @@ def restating_columns(sample: Sample, seed: int) -> dict[str, tuple[Restated, fl
             same_answer = (
                 sample.labels
                 and sample.predicted is not None
-                and _share_told(levels, sample.predicted[rows]) > 0.99
+                and _impurity_removed(levels, sample.predicted[rows]) > 0.99
             )
             if (
                 same_answer
@@ -60,14 +60,14 @@ def restating_columns(sample: Sample, seed: int) -> dict[str, tuple[Restated, fl
             ):
                 found[name] = ("output", 1.0)
                 continue
-        if (share := _gives_away(sample, truth, levels, few, numbers, ranks)) is not None:
+        if (share := _determines_target(sample, truth, levels, few, numbers, ranks)) is not None:
             found[name] = ("target", share)
     return found
 
 
 def _inspected(sample: Sample, seed: int) -> np.ndarray:
     rng = np.random.default_rng(seed)
-    if sample.task != "binary":
+    if not sample.task.has_positive:
         return rng.choice(sample.rows, min(sample.rows, INSPECTED_ROWS), replace=False)
     sides = [np.flatnonzero(sample.truth == k) for k in (0, 1)]
     sizes = [min(len(side), max(200, INSPECTED_ROWS * len(side) // sample.rows)) for side in sides]
@@ -98,7 +98,7 @@ def _levels(
 def _outputs_and_errors(sample: Sample, rows: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray]]:
     outputs, errors = [], []
     truth = sample.truth[rows]
-    if sample.task == "regression":
+    if not sample.task.has_classes:
         assert sample.predicted is not None
         predicted = sample.predicted[rows]
         error = predicted - truth
@@ -130,14 +130,14 @@ def _is_other_output(
     answers = (
         outputs
         if sample.labels is None or predicted is None
-        else [1.0 * (predicted == k) for k in np.unique(predicted)[:20]]
+        else [(predicted == k).astype(float) for k in np.unique(predicted)[:20]]
     )
     is_share = numbers is not None and levels is None and in_unit_range(np.nan_to_num(numbers))
     if (
         is_share
         and sample.labels
         and predicted is not None
-        and any(_parts(numbers, answer > 0) for answer in answers)
+        and any(_separates(numbers, answer > 0) for answer in answers)
     ):
         return True
     if not score_names.is_output(name):
@@ -160,7 +160,7 @@ def _are_steps_of(levels: np.ndarray, output: np.ndarray) -> bool:
     )
 
 
-def _parts(score: np.ndarray | None, flagged: np.ndarray) -> bool:
+def _separates(score: np.ndarray | None, flagged: np.ndarray) -> bool:
     """Whether nearly every flagged row scores above, or below, nearly every other."""
     if score is None or min(flagged.sum(), (~flagged).sum()) < 5:
         return False
@@ -169,19 +169,19 @@ def _parts(score: np.ndarray | None, flagged: np.ndarray) -> bool:
 
 
 def _is_error(sample: Sample, rows: np.ndarray, column: pd.Series, levels: np.ndarray | None) -> bool:
-    if levels is None or sample.task == "regression" or sample.predicted is None:
+    if levels is None or not sample.task.has_classes or sample.predicted is None:
         return False
     wrong = (sample.predicted[rows] != sample.truth[rows]).astype(int)
-    if _share_told(levels, wrong) < 0.999:
+    if _impurity_removed(levels, wrong) < 0.999:
         return False
     # A real column can hold every error too (one broken channel), so it must also read like an outcome.
     values = [value for value in levels_of(column)[1] if value is not None]
-    outcomes = all(polarity(v) is not None or str(v).lower() in _VERDICT_WORDS for v in values)
+    outcomes = all(polarity(v) is not None or str(v).lower() in _OUTCOME_WORDS for v in values)
     cells = sample.truth[rows] * len(sample.classes) + sample.predicted[rows]
-    return outcomes or _share_told(cells, levels) > 0.999 or _share_told(levels, cells) > 0.999
+    return outcomes or _impurity_removed(cells, levels) > 0.999 or _impurity_removed(levels, cells) > 0.999
 
 
-def _share_told(levels: np.ndarray, labels: np.ndarray) -> float:
+def _impurity_removed(levels: np.ndarray, labels: np.ndarray) -> float:
     """The share of the labels' impurity that each row's level removes, judged without that row."""
     labels = np.unique(labels, return_inverse=True)[1]
     classes = labels.max() + 1
@@ -198,7 +198,7 @@ def _share_told(levels: np.ndarray, labels: np.ndarray) -> float:
     return float(1 - left.sum() / len(labels) / impurity)
 
 
-def _gives_away(
+def _determines_target(
     sample: Sample,
     truth: np.ndarray,
     levels: np.ndarray,
@@ -206,18 +206,18 @@ def _gives_away(
     numbers: np.ndarray | None,
     ranks: np.ndarray | None,
 ) -> float | None:
-    """Honest predictors stay under these bars: the best measurement of an iris tells 0.9 of its species."""
-    if sample.task == "regression":
+    """Honest predictors stay under these limits: the best measurement of an iris tells 0.9 of its species."""
+    if not sample.task.has_classes:
         if numbers is None or ranks is None:
             return None
         share = float(np.fmax(abs(ranks @ _ranks(truth)), abs(np.corrcoef(numbers, truth)[0, 1]))) ** 2
         return share if share >= 0.97 else None
     if np.sort(np.bincount(truth, minlength=2))[-2] < 10:
         return None
-    share = _share_told(levels, truth)
+    share = _impurity_removed(levels, truth)
     if share >= (0.8 if few else 0.95):
         return share
-    if sample.task == "binary" and numbers is not None and not np.isnan(numbers).any():
+    if sample.task.has_positive and numbers is not None and not np.isnan(numbers).any():
         low, high = sorted((np.quantile(numbers[truth == k], [0.002, 0.998]) for k in (0, 1)), key=sum)
         # A cut through a bell-shaped measurement tells at most 0.64; a noisy copy of the label has two humps.
         share = 1.0 if low[1] < high[0] else float(np.corrcoef(numbers, truth)[0, 1] ** 2)

@@ -4,41 +4,32 @@ from itertools import pairwise
 
 import numpy as np
 
+from reportgen.evaluation.evaluation import Evaluation
 from reportgen.inputs.sample import Sample
-from reportgen.metrics import losses, reduce
-from reportgen.metrics.formulas import measure, within
-from reportgen.metrics.tables import Totals
-from reportgen.results.base import Estimate
+from reportgen.metrics.row_losses import NONZERO
 from reportgen.results.performance import Band, Fit, TargetRange
+from reportgen.tasks.regression import STRATA
 
+# Few enough for a short table, and for each range to have a narrow interval.
 RANGES = 5
+# More dots than this only darken a scatter plot.
 POINTS = 1000
 
 
-def mean_baseline(metrics: tuple[str, ...], totals: Totals) -> dict[str, Estimate]:
-    measures = {metric: measure(metric, totals) for metric in metrics}
-    baseline = {
-        name: Estimate(m.value, reason=None if m.value is not None else m.reason)
-        for name, m in measures.items()
-    }
-    return {**baseline, "bias": Estimate(0.0)}
-
-
-def fit(sample: Sample, totals: Totals) -> Fit:
-    """The points and bands are the sample's; the rest is of the totals."""
+def fit(whole: Evaluation, sample: Sample) -> Fit:
+    """The points and bands are the sample's; the rest is of all rows."""
     truth, predicted = sample.truth, sample.predicted
-    cells = totals.cells
+    cells, errors = whole.totals.cells, whole.totals.absolute_errors
+    assert errors is not None
     assert predicted is not None and cells.stratum is not None and cells.span is not None
-    (least, greatest), part_of = cells.span, cells.stratum // (reduce.STRATA // RANGES)
+    (least, greatest), part_of = cells.span, cells.stratum // (STRATA // RANGES)
     count = min(sample.rows, POINTS)
-    drawn = np.sort(np.random.default_rng(totals.seed).choice(sample.rows, count, replace=False))
+    drawn = np.sort(np.random.default_rng(whole.design.seed).choice(sample.rows, count, replace=False))
 
     def target_range(inside: np.ndarray) -> TargetRange:
-        part = within(totals, inside)
-        mae, bias = (measure(name, part).estimate() for name in ("mae", "bias"))
-        return TargetRange(
-            float(least[inside].min()), float(greatest[inside].max()), part.cells.rows, mae, bias
-        )
+        part = whole.take(inside)
+        mae, bias = (part.measure(name).estimate() for name in ("mae", "bias"))
+        return TargetRange(float(least[inside].min()), float(greatest[inside].max()), part.rows, mae, bias)
 
     def band(inside: np.ndarray) -> Band:
         centre = float(np.median(predicted[inside]))
@@ -48,9 +39,9 @@ def fit(sample: Sample, totals: Totals) -> Fit:
     return Fit(
         ranges=[target_range(np.flatnonzero(part_of == part)) for part in np.unique(part_of)],
         bands=[band(inside) for inside in equal_parts(predicted, bands)] if bands > 1 else [],
-        within_80=losses.error_quantile(totals, 0.8),
+        within_80=errors.quantile(0.8),
         zero_truths=round(
-            float(cells.entries.rows @ np.nan_to_num(1 - cells.sums["nonzero"] / cells.entries.weight))
+            float(cells.design.rows @ np.nan_to_num(1 - cells.sums[NONZERO] / cells.design.weight))
         ),
         truth=_short(truth[drawn]),
         predicted=_short(predicted[drawn]),

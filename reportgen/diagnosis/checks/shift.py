@@ -6,9 +6,11 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 
+from reportgen.diagnosis import check
+from reportgen.diagnosis.check import LEAD, RULED_OUT, Check, Rank, found
 from reportgen.diagnosis.evidence import Evidence
-from reportgen.diagnosis.references import Bench
-from reportgen.diagnosis.yardstick import Score
+from reportgen.diagnosis.references import References
+from reportgen.diagnosis.scorer import Score
 from reportgen.inputs.arrays import take
 from reportgen.inputs.columns import ColumnKind, as_floats
 from reportgen.models.model import ModelError
@@ -16,43 +18,55 @@ from reportgen.results.decision import Finding
 from reportgen.segments.conditions import MOST_COLUMNS, levels_of
 from reportgen.segments.text import Texts, vocabulary
 
+# Of each set: enough to see the smallest distance below with ease.
 ROWS = 5000
+# Deciles, as the population stability index uses.
 BINS = 10
+# The total variation distance under which a real difference is too small to hurt.
 SMALLEST_DISTANCE = 0.1
+# The columns that fit in one sentence.
 NAMED = 3
+# A column that is empty in more than this share of the rows is absent as a whole.
 MOSTLY = 0.6
 
 
-def distribution_shift(evidence: Evidence) -> list[Finding]:
-    bench = evidence.bench
-    if bench is None:
-        return [evidence.no_bench("distribution_shift")]
-    columns = shifted_columns(evidence)
-    # One reference, on unseen training rows and on test rows: overfitting plays no part in that drop.
-    half = bench.halves["linear"] if bench.family == "linear" else bench.halves["trees"]
-    half = max((half, bench.best_half), key=lambda each: each.on_train.beats(each.on_test))
-    facts = {"columns": columns[:NAMED], "held_out": half.on_train.value, "test": half.on_test.value}
-    drops = half.on_train.beats(half.on_test)
-    if columns and (repaired := _repaired(evidence, bench, columns)) and repaired.beats(bench.own):
-        facts = {"columns": columns[:NAMED], "test": bench.own.value, "repaired": repaired.value}
-        return [Finding("distribution_shift", "found", "repairable", facts)]
-    if columns:
-        return [
-            Finding(
-                "distribution_shift", *(("found", "columns") if drops else ("ruled_out", "harmless")), facts
-            )
-        ]
-    if drops and half.on_train.beats(half.on_test, material=0.3):
-        return [Finding("distribution_shift", "undecided", "relation", facts)]
-    return [Finding("distribution_shift", "ruled_out", "alike")]
+class DistributionShift(Check):
+    cause = "distribution_shift"
+    needs = (check.reference_models,)
+    outcomes = {
+        "repairable": found(Rank.SHIFT),
+        "columns": found(Rank.SHIFT),
+        "relation": LEAD,
+        "harmless": RULED_OUT,
+        "alike": RULED_OUT,
+    }
+
+    def run(self, evidence: Evidence) -> list[Finding]:
+        references, columns = evidence.references, shifted_columns(evidence)
+        if (
+            columns
+            and (repaired := _repaired(evidence, references, columns))
+            and repaired.beats(references.own)
+        ):
+            scores = {"test": references.own.value, "repaired": repaired.value}
+            return [self.finding("repairable", columns=columns[:NAMED], **scores)]
+        # One reference, on unseen training rows and on test rows: overfitting plays no part in that drop.
+        half = references.halves["linear" if references.family == "linear" else "trees"]
+        half = max((half, references.best_half), key=lambda each: each.on_train.beats(each.on_test))
+        facts = {"columns": columns[:NAMED], "held_out": half.on_train.value, "test": half.on_test.value}
+        if columns:
+            return [self.finding("columns" if half.on_train.beats(half.on_test) else "harmless", **facts)]
+        if half.on_train.beats(half.on_test, material=0.3):
+            return [self.finding("relation", **facts)]
+        return [self.finding("alike")]
 
 
-def _repaired(evidence: Evidence, bench: Bench, columns: list[str]) -> Score | None:
+def _repaired(evidence: Evidence, references: References, columns: list[str]) -> Score | None:
     """The user's model, once each shifted number is put back at its rank among the training values."""
     model, training, sample = evidence.model, evidence.training, evidence.sample
     if model is None or training is None or not isinstance(model.data, pd.DataFrame):
         return None
-    data = take(model.data, bench.test_rows)
+    data = take(model.data, references.test_rows)
     numeric = [
         name for name in columns if data[name].dtype.kind in "fi" and training.frame[name].dtype.kind in "fi"
     ]
@@ -63,8 +77,8 @@ def _repaired(evidence: Evidence, bench: Bench, columns: list[str]) -> Score | N
             data[name] = pd.Series(known[place]).where(values.notna())
     try:
         return (
-            bench.yardstick.score(
-                sample.truth[bench.test_rows], model.output(sample, data), bench.own.entries
+            references.scorer.score(
+                sample.truth[references.test_rows], model.output(sample, data), references.own.design
             )
             if numeric
             else None
@@ -76,7 +90,7 @@ def _repaired(evidence: Evidence, bench: Bench, columns: list[str]) -> Score | N
 def shifted_columns(evidence: Evidence) -> list[str]:
     """Those whose distribution differs beyond chance, the most different first."""
     assert evidence.training is not None
-    features, rng = evidence.sample.features, np.random.default_rng(evidence.totals.seed)
+    features, rng = evidence.sample.features, np.random.default_rng(evidence.evaluation.design.seed)
     names = [
         name
         for name in evidence.training.frame
@@ -86,11 +100,7 @@ def shifted_columns(evidence: Evidence) -> list[str]:
         frame.iloc[rng.permutation(len(frame))[:ROWS]] for frame in (evidence.training.frame, features.frame)
     )
     # Rows of one cluster say little more than one of them.
-    repeats = (
-        1
-        if evidence.sample.cluster is None
-        else len(test) / min(len(test), evidence.sample.cluster.max() + 1)
-    )
+    repeats = evidence.evaluation.design.rows_per_unit(len(test))
     sure = NormalDist().inv_cdf(1 - 0.002 / max(len(names), 1))
     distances = {}
     for name in names[:MOST_COLUMNS]:

@@ -1,0 +1,1 @@
+"""From a checked sample to its metrics, curves and verdict."""
