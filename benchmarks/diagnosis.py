@@ -247,7 +247,7 @@ def outcomes(name, seed):
             score = trial.score(model, *data[1::2])
             hurt = 1 - score >= HURT * lacks and trial.healthy_score - score >= 0.02
             if cause in ("wrong_paradigm", "distribution_shift"):
-                # Here the yardstick is what else the same data allows, or what the same model did before.
+                # Here the reference is what else the same data allows, or what the same model did before.
                 rival = (
                     trial.score(trial.fit("forest", *data[::2]), *data[1::2])
                     if cause == "wrong_paradigm"

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol, TypedDict, 
 
 from reportgen import limits
 from reportgen.errors import InputError, unknown
+from reportgen.results.base import TaskName
 
 COST_KEYS = ("fp", "fn")
 SIGNOFF_KEYS = ("by", "decision", "action")
@@ -57,7 +58,7 @@ class CommonOptions(TypedDict, total=False):
         ),
     ]
     task: Annotated[
-        Literal["binary", "multiclass", "regression"] | None,
+        TaskName | None,
         Option("the kind of problem, where it cannot be read from the data"),
     ]
     positive: Annotated[Hashable | None, Option("the class to detect", metavar="CLASS")]

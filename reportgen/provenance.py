@@ -22,6 +22,7 @@ from reportgen.models.adapter import Adapter
 from reportgen.models.model import Model
 from reportgen.results.report import ModelInfo, Provenance, Scale
 
+# 64 bits: short enough to read aloud, and too many for two versions to collide.
 DIGITS = 16
 _DISTRIBUTIONS = {"sklearn": "scikit-learn", "mlflow": "mlflow-skinny"}
 

@@ -30,6 +30,7 @@ from reportgen.results.report import FORMAT, Results
 from reportgen.segments import search
 from reportgen.tasks import TASKS
 
+# The level that matches the 95 % intervals.
 ALPHA = 0.05
 # Of rows, segments or features: as many as a table on the page can hold.
 LISTED = 10

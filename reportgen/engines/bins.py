@@ -23,6 +23,7 @@ AUC_ERROR = 1e-4
 FEWEST_BINS, MOST_BINS = 2**12, 2**21
 # Absolute errors within this ratio share a bin.
 ERROR_RESOLUTION = 2e-4
+# The gap between 1 and the float below it.
 _EDGE = 2.0**-53
 
 

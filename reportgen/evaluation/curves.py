@@ -13,6 +13,7 @@ from reportgen.tasks.classification import Classification
 POINTS = 160
 # As many lines as one figure can tell apart.
 MOST_CLASSES = 6
+# Tenths of probability, the usual reliability diagram.
 CALIBRATION_BINS = 10
 # With fewer rows, a bin's interval covers half the scale.
 FEWEST_IN_BIN = 15

@@ -13,6 +13,7 @@ from reportgen.resampling import Z
 from reportgen.results.decision import Requirement
 from reportgen.results.performance import ThresholdChoice, ThresholdStudy
 
+# Each choice then sees four fifths of the rows, nearly as many as the final one.
 FOLDS = 5
 # Quantiles of each class's scores: neighbouring candidates differ by under 1 % of its rows.
 CANDIDATES = 150

@@ -13,6 +13,7 @@ from reportgen.tasks.classification import Classification
 
 # What fits on half a page.
 CASES = 20
+# As many as fit beside the truth and the prediction.
 SHOWN_COLUMNS = 3
 
 

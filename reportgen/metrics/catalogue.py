@@ -26,6 +26,7 @@ def error_size(unit: Unit = "target", better: Direction = "lower") -> dict[str, 
     return {"tasks": REGRESSION, "better": better, "unit": unit, "most": inf}
 
 
+_ROC_AUC = RocAuc("roc_auc", tasks=CLASSIFICATION, aliases=("auc", "auc_roc"))
 _SPECIFICITY = Proportion(
     "specificity", confusion.specificity, "one_class", aliases=("especificidad",), **_OF_A_CLASS
 )
@@ -78,7 +79,7 @@ _ALL = (
     ConfusionMetric("f1_weighted", confusion.f1_weighted, tasks=MULTICLASS),
     ConfusionMetric("mcc", confusion.mcc, tasks=CLASSIFICATION, least=-1.0),
     ConfusionMetric("kappa", confusion.kappa, tasks=CLASSIFICATION, least=-1.0),
-    RocAuc("roc_auc", tasks=CLASSIFICATION, aliases=("auc", "auc_roc")),
+    _ROC_AUC,
     AveragePrecision("average_precision", tasks=BINARY, uses_positive=True),
     MeanLoss("log_loss", row_losses.LOG_LOSS, tasks=CLASSIFICATION, digits=3, **_LOSS),
     MeanLoss(

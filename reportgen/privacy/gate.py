@@ -20,7 +20,9 @@ from reportgen.results.performance import WorstCase
 from reportgen.results.report import Results
 from reportgen.results.segments import Breakdown, Condition
 
+# About four lines of a table cell.
 SHOWN_CHARACTERS = 300
+# As many as a figure, and the JSON, list.
 WORDS_PER_CLASS, RANKED_WORDS = 10, 50
 # Of each personal column, the values whose words are also hidden in texts.
 IDENTIFIERS = 20_000

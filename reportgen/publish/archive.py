@@ -23,6 +23,7 @@ from reportgen.results.report import FORMAT, Results
 from reportgen.tasks.stored import decode
 
 _DRAFT = ".draft-"
+# No archiving takes a day, so an older draft was left by a process that died.
 _ABANDONED_SECONDS = 24 * 3600
 _UNFIT = re.compile(
     r'[\x00-\x1f\x7f/\\:*?"<>|]|^[. ]|[. ]$|^(con|prn|aux|nul|com\d|lpt\d) *(\.|$)|^index\.html$',

@@ -19,11 +19,16 @@ from reportgen.results.base import FEWEST_SHARING, Label
 from reportgen.results.segments import Condition
 from reportgen.segments.text import Texts, vocabulary
 
+# Deciles, and one cut in each tail, where models often fail.
 CUTS = (0.04, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.96)
 FINE_CUTS = tuple(np.linspace(0.02, 0.98, 49))
+# With no more values than there are cuts, each value is tried.
 FEW_NUMBERS = 12
+# Rarer categories hold too few rows to confirm a segment.
 LEVELS = 30
+# Pairs grow with the square of the categories.
 PAIRED_LEVELS = 7
+# Each condition tried raises the bar for all, so phrases and columns are capped.
 PHRASES = 400
 MOST_COLUMNS = 400
 COMPARE: dict[str, Any] = {

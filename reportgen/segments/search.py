@@ -17,6 +17,7 @@ from reportgen.segments.scan import Rule, Scan, pack
 
 # The search is repeated for each permutation, so it takes a sample. Texts cost more for each row.
 SEARCHED_ROWS, SEARCHED_TEXTS = 20_000, 6_000
+# A reader acts on a few at most.
 MOST_SEGMENTS = 5
 # On fewer rows no segment could be confirmed.
 FEWEST_ROWS = 40

@@ -26,6 +26,7 @@ _NAMES = {
     "epoch",
     "checkpoint",
 }
+# More values than that are not models, and so many equal truths in a row are not chance.
 MOST_MODELS, FEWEST_ROWS, COMPARED_ROWS = 50, 10, 500
 # The share of its rows that one model may lack.
 SLACK = 0.02

@@ -10,6 +10,7 @@ import numpy as np
 
 from reportgen.inputs.identifiers import PRIVATE
 
+# The start of a text describes it, and reading the rest of a long one would take most of the time.
 READ_CHARACTERS = 5_000
 _WORD = re.compile(r"[^\W_]+")
 _SIGNS = {

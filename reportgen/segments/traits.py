@@ -13,6 +13,7 @@ from reportgen.tasks.classification import Classification
 
 # Of errors, and of hits. With fewer, no permutation test could confirm a trait.
 FEWEST_ROWS = 5
+# For each class. Later ones mostly repeat these.
 TRAITS = 4
 
 

@@ -21,6 +21,7 @@ INK, MUTED, FAINT = "#1c2733", "#5b6875", "#e3e7eb"
 BLUE, ORANGE = "#1f5c99", "#c8571b"
 # Told apart by lightness and dash as well as by hue.
 SERIES = [(BLUE, "-"), (ORANGE, "-"), ("#3d8f7a", "--"), (INK, ":"), ("#7fb2de", "-"), ("#a5689b", "-.")]
+# In inches: two figures side by side on A4.
 WIDTH, HEIGHT = 3.35, 2.45
 FONT_SIZE = 8.5
 # The user's own settings in these groups must not reach a report.

@@ -9,6 +9,7 @@ from reportgen.render.formatter import ReportFormatter
 from reportgen.results.performance import Calibration, Curve, ThresholdStudy
 
 LINE_HEIGHT = 0.145
+# A longer name would cover the curves, so the legend then goes above them.
 KEY_CHARACTERS = 22
 _Entry = tuple[str, str, str]
 
@@ -68,10 +69,10 @@ def precision_recall(fmt: ReportFormatter, curves: Sequence[Curve]) -> str:
 
 
 def calibration(fmt: ReportFormatter, calibration: Calibration) -> str:
-    t, task = fmt.t, fmt.results.task
+    t, of = fmt.t, "positive" if fmt.task.has_positive else "likeliest"
     x, y = [b.predicted for b in calibration.bins], [b.observed.value or 0 for b in calibration.bins]
     with canvas(t, t("figure.calibration.alt")) as plot:
-        plot.unit_square(t(f"figure.calibration.x_{task}"), t(f"figure.calibration.y_{task}"))
+        plot.unit_square(t(f"figure.calibration.x_{of}"), t(f"figure.calibration.y_{of}"))
         plot.guide([0, 1], [0, 1])
         whiskers = np.array([(*b.observed.bounds, np.nan) for b in calibration.bins]).ravel()
         plot.axes.plot(np.repeat(x, 3), whiskers, color=BLUE, lw=0.9, alpha=0.55)
@@ -96,9 +97,7 @@ def against_threshold(fmt: ReportFormatter, study: ThresholdStudy) -> str:
             plot.axes.plot(
                 study.thresholds, np.array(study.metrics[metric], dtype=float), color=color, ls=dash
             )
-            plot.key(
-                [(fmt.metric(metric), color, dash)], place * 0.95 + 0.1 * (place == 2), plot.size[1] + 0.1
-            )
+            plot.key([(fmt.metric(metric), color, dash)], (0, 0.95, 2.0)[place], plot.size[1] + 0.1)
         for place, (value, text) in enumerate(marks):
             plot.axes.plot([value] * 2, [0, 1], color=INK, lw=0.7, ls=(0, (2, 2)) if place else "-")
             x = (value - low) / ((high - low) or 1) * plot.size[0]

@@ -11,6 +11,7 @@ from reportgen.results.explanation import Effect
 GREY = "#a7b0b9"
 LABEL_CHARACTERS = 19
 ROW_HEIGHT, LINE_HEIGHT = 0.215, 0.125
+# For each feature. More would overlap, and slow the PDF.
 MOST_DOTS = 160
 
 

@@ -8,6 +8,7 @@ from PIL import Image
 
 from reportgen.errors import InputError
 
+# In pixels. A viewer would blur a smaller picture when it enlarges it.
 SMALLEST_SIDE = 140
 OPACITY = 0.6
 # From deep blue to yellow: it rises in lightness, so it reads without colour vision too.

@@ -10,10 +10,13 @@ from reportgen.render.language import plus
 from reportgen.render.sections import marks
 from reportgen.results.explanation import OTHER_WORDS, Case
 
+# The bars that keep a case to a quarter of a page.
 STEPS = 6
+# Below the first few features, SHAP and LIME differ mostly by noise.
 COMPARED = 3
 # Knowing only quartiles, LIME explains about a third of the variance even of a linear model.
 POOR_FIT = 0.15
+# The shares of the strongest word's weight above which a word takes each darker shade.
 SHADES = (0.08, 0.3, 0.6)
 
 
@@ -43,7 +46,7 @@ def _heading(fmt: ReportFormatter, case: Case) -> dict[str, Any]:
 
 def _shaded(spans: list[tuple[str, float]], up: str) -> list[dict[str, str]]:
     strongest = max((abs(weight) for _, weight in spans), default=0)
-    levels = [sum(abs(weight) > step * strongest for step in SHADES) for _, weight in spans]
+    levels = [marks.shade(abs(weight), strongest, SHADES) for _, weight in spans]
     return [
         {"text": text, "shade": f"{up if weight > 0 else 'down'}{level}" if level else ""}
         for (text, weight), level in zip(spans, levels, strict=True)

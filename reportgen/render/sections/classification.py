@@ -1,13 +1,12 @@
 """The confusion matrix, the classes, and the curves."""
 
-from bisect import bisect_left
 from typing import Any
 
 import numpy as np
 
 from reportgen.render.figures import curves as draw
 from reportgen.render.formatter import ReportFormatter
-from reportgen.render.sections import highlights
+from reportgen.render.sections import highlights, marks
 from reportgen.results.performance import Calibration, Curves, ThresholdStudy
 
 # What fits across a page, and down one.
@@ -69,7 +68,7 @@ def _matrix(fmt: ReportFormatter) -> dict[str, Any] | None:
         return {
             "count": t.number(confusion[i][j]) if binary or confusion[i][j] else "·",
             "tag": f"{t(f'cell.{_CELLS[i][j]}.short')} · {t.percent(share)}" if binary else "",
-            "shade": ("right" if i == j else "wrong") + str(bisect_left(SHADES, share)),
+            "shade": ("right" if i == j else "wrong") + str(marks.shade(share, 1, SHADES)),
         }
 
     errors = results.rows - sum(confusion[k][k] for k in range(len(confusion)))

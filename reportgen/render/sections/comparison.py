@@ -11,7 +11,7 @@ from reportgen.results.comparison import Change, Compared, Degradation, Moves, m
 # Journals print no smaller p-value.
 SMALLEST_P = 0.001
 # The conclusions name these, and the table has the rest.
-NAMED_SETBACKS = 2
+NAMED_DEGRADATIONS = 2
 
 
 def section(fmt: ReportFormatter, compared: Compared) -> dict[str, Any]:
@@ -44,7 +44,7 @@ def section(fmt: ReportFormatter, compared: Compared) -> dict[str, Any]:
         ],
         "method": t("compare.method.paired" if compared.paired else "compare.method.unpaired"),
         "moves": compared.cases and _moves(fmt, compared.cases),
-        "setbacks": [_setback(fmt, each) for each in (*compared.worse_classes, *compared.worse_segments)],
+        "setbacks": [_degradation(fmt, each) for each in (*compared.worse_classes, *compared.worse_segments)],
         "setbacks_text": t("compare.setbacks." + ("paired" if compared.cases else "unpaired")),
         "error_header": t("compare.error_rate") if fmt.task.has_classes else fmt.metric("mae"),
         "importance": [
@@ -127,22 +127,22 @@ def _headline_text(fmt: ReportFormatter, compared: Compared) -> str:
     )
 
 
-def _where(fmt: ReportFormatter, setback: Degradation) -> str:
-    if setback.of_class is None:
-        return fmt.t("compare.in_segment", rule=fmt.rule(setback.conditions))
-    return fmt.t("compare.in_class", name=fmt.quoted_class(setback.of_class))
+def _where(fmt: ReportFormatter, degradation: Degradation) -> str:
+    if degradation.of_class is None:
+        return fmt.t("compare.in_segment", rule=fmt.rule(degradation.conditions))
+    return fmt.t("compare.in_class", name=fmt.quoted_class(degradation.of_class))
 
 
-def _setback(fmt: ReportFormatter, setback: Degradation) -> dict[str, str]:
-    change = setback.change
+def _degradation(fmt: ReportFormatter, degradation: Degradation) -> dict[str, str]:
+    change = degradation.change
     name = (
-        fmt.rule(setback.conditions)
-        if setback.of_class is None
-        else fmt.t("compare.class", name=fmt.quoted_class(setback.of_class))
+        fmt.rule(degradation.conditions)
+        if degradation.of_class is None
+        else fmt.t("compare.class", name=fmt.quoted_class(degradation.of_class))
     )
     return {
         "name": name,
-        "rows": fmt.t.number(setback.rows),
+        "rows": fmt.t.number(degradation.rows),
         "old": fmt.level(change.old),
         "new": fmt.level(change.new),
         "p": _p(fmt, change.p),
@@ -184,14 +184,14 @@ def _conclusions(fmt: ReportFormatter, compared: Compared) -> list[str]:
     first.append(t(f"compare.pairing.{compared.pairing}"))
 
     second = [_moves_text(fmt, compared.cases)] if compared.cases else []
-    setbacks = [*compared.worse_segments[:1], *compared.worse_classes][:NAMED_SETBACKS]
-    for setback in setbacks:
+    degradations = [*compared.worse_segments[:1], *compared.worse_classes][:NAMED_DEGRADATIONS]
+    for degradation in degradations:
         second.append(
             t(
                 "compare.setback",
-                where=_where(fmt, setback),
-                old=fmt.level(setback.change.old),
-                new=fmt.level(setback.change.new),
+                where=_where(fmt, degradation),
+                old=fmt.level(degradation.change.old),
+                new=fmt.level(degradation.change.new),
             )
         )
     worse = [
@@ -210,6 +210,6 @@ def _conclusions(fmt: ReportFormatter, compared: Compared) -> list[str]:
     advice: str = compared.verdict
     if advice == "better" and compared.new.verdict != "approve":
         advice = "better_not_approved"
-    elif advice == "better" and (setbacks or worse):
+    elif advice == "better" and (degradations or worse):
         advice = "better_with_setbacks"
     return [" ".join(part) for part in (first, second, [t(f"compare.advice.{advice}")]) if part]

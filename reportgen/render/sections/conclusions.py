@@ -9,8 +9,7 @@ MOST_WORDS = 196  # 200, with the heading.
 
 
 def paragraphs(fmt: ReportFormatter) -> list[str]:
-    """Told with less and less detail until it fits. Names are already short, so the barest telling always
-    does."""
+    """With less and less detail until they fit. Names are already short, so the least detail always does."""
     for detail in (3, 2, 1, 0):
         told = [
             f"{_obtained(fmt, detail)} {_required(fmt, detail)}",

@@ -10,6 +10,7 @@ from reportgen.render.formatter import ReportFormatter
 from reportgen.render.sections import cases, marks
 from reportgen.results.explanation import NAMED_TIES, Effect, Explanation
 
+# The rows, figures, columns and bars that each view has room for.
 RANKED = 10
 DEPENDENCE = 4
 CLASS_FEATURES = 6
@@ -166,7 +167,7 @@ def _per_class(fmt: ReportFormatter, explanation: Explanation) -> dict[str, Any]
     def cell(value: float) -> dict[str, str]:
         return {
             "count": cases.figure(fmt, value, largest),
-            "shade": f"right{sum(value > step * largest for step in (0.1, 0.3, 0.55, 0.8))}",
+            "shade": f"right{marks.shade(value, largest, (0.1, 0.3, 0.55, 0.8))}",
         }
 
     return {

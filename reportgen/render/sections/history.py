@@ -12,6 +12,7 @@ from reportgen.render.language import Language
 from reportgen.results.base import Estimate
 from reportgen.results.report import Results
 
+# The versions, and the characters of each, that fit along the axis.
 LABELLED = 6
 LABEL_CHARACTERS = 8
 _STATUS = {"approve": "met", "redesign": "missed"}

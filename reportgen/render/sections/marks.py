@@ -1,5 +1,7 @@
 """Positions for the marks that the templates draw with CSS: bars, and intervals on a track."""
 
+from bisect import bisect_left
+from collections.abc import Sequence
 from typing import Any
 
 from reportgen.results.base import Estimate
@@ -33,3 +35,8 @@ def around(estimate: Estimate, mark: float) -> dict[str, Any] | None:
         return None
     low, high = min(estimate.bounds[0], mark), max(estimate.bounds[1], mark)
     return interval(estimate, low - (high - low) / 5, high + (high - low) / 5, mark)
+
+
+def shade(value: float, largest: float, steps: Sequence[float]) -> int:
+    """How many of the rising `steps`, as shares of `largest`, the value exceeds."""
+    return bisect_left([step * largest for step in steps], value)
