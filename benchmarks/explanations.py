@@ -1,31 +1,29 @@
-"""How near the sampled importances are to exact Shapley values, and how much faster than shap they come.
+"""How near the importances are to their long-run values, how often the ± holds them, and what they cost.
 
-python benchmarks/explanations.py [accuracy] [lime] [speed]
+python benchmarks/explanations.py
 """
 
-import itertools
-import math
-import sys
-import time
 import warnings
-from unittest import mock
+from collections import Counter
 
 import numpy as np
 import pandas as pd
-import shap
-from common import REGRESSIONS, TABLES, load, print_table
-from lime.lime_tabular import LimeTabularExplainer
+from common import DATA, REGRESSIONS, TABLES, load, print_table
 from sklearn import ensemble
-from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
 
 import reportgen
-from reportgen import progress
-from reportgen.explain import budget, summary
+from reportgen.explain.tokens import Tokens
 
-SEEDS = 20
+SEEDS = 10
+MEDIAN_AIM, WORST_AIM = 0.02, 0.04
+# The features that a report prints. Coverage is counted on these, and so are a text's shares.
+PRINTED = 10
+# Antithetic pairs for each text in the long run, against the one or two that a report affords.
+TEXT_PAIRS = 32
 FUNCTIONS = {
     "Friedman's first": (
         10,
@@ -45,27 +43,37 @@ FUNCTIONS = {
 }
 
 
-def enumerated(predict, rows):
-    """Mean absolute Shapley values from their definition: every coalition, every row against every row."""
-    count, worth = rows.shape[1], {}
-    for mask in itertools.product([False, True], repeat=count):
-        mixed = np.where(mask, rows[:, None], rows[None]).reshape(-1, count)
-        worth[mask] = predict(mixed).reshape(len(rows), -1).mean(axis=1)
-    shapley = np.zeros(rows.shape)
-    for mask, j in itertools.product(worth, range(count)):
-        if not mask[j]:
-            shapley[:, j] += (worth[(*mask[:j], True, *mask[j + 1 :])] - worth[mask]) / (
-                count * math.comb(count - 1, sum(mask))
-            )
-    return abs(shapley).mean(axis=0)
+def long_run_of_table(predict, X):
+    """Mean absolute Shapley values, with every row against every other in a random order and its reverse."""
+    rng, (count, width) = np.random.default_rng(0), X.shape
+    total = np.zeros((count, width, predict(X).size // count))
+    for offset in range(1, count // 2 + 1):
+        other = np.roll(X, offset, axis=0)
+        rank = rng.random(X.shape).argsort(axis=1)
+        steps = np.arange(width + 1)[:, None, None]
+        contributions = 0
+        for order in (rank, width - 1 - rank):
+            outputs = predict(np.where(order < steps, X, other).reshape(-1, width))
+            changes = np.diff(outputs.reshape(width + 1, count, -1), axis=0)
+            contributions += changes[order, np.arange(count)[:, None]] / 2
+        total += contributions
+        if 2 * offset < count:  # The other row's contributions against this one are the opposite.
+            total -= np.roll(contributions, -offset, axis=0)
+    return pd.Series(abs(total / count).mean(axis=(0, 2))).add_prefix("x")
 
 
-def by_trees(forest, rows):
-    """The same values, for a forest that is too slow to enumerate."""
-    background = shap.maskers.Independent(rows, max_samples=len(rows))
-    explainer = shap.TreeExplainer(forest, background, feature_perturbation="interventional")
-    values = explainer.shap_values(rows, check_additivity=False)
-    return abs(values).reshape(*rows.shape, -1).mean(axis=(0, 2))
+def long_run_of_texts(model, texts):
+    """Each word's mean absolute Shapley value over all the texts, counting 0 where it is absent."""
+    rng, total = np.random.default_rng(0), Counter()
+    for tokens in map(Tokens.of, texts):
+        width = len(tokens.words)
+        rank = rng.random((TEXT_PAIRS, width)).argsort(axis=1)
+        rank = np.vstack([rank, width - 1 - rank])
+        masks = rank[:, None] < np.arange(width + 1)[:, None]
+        outputs = model.predict_proba(tokens.masked(masks.reshape(-1, width)))[:, 1]
+        values = np.take_along_axis(np.diff(outputs.reshape(len(rank), -1)), rank, axis=1).mean(axis=0)
+        total.update(dict(zip(tokens.words, abs(values), strict=True)))
+    return pd.Series(total) / len(texts)
 
 
 def fitted(name, model, columns, rows):
@@ -80,142 +88,83 @@ def fitted(name, model, columns, rows):
     return model.fit(X[:, kept], y), X_test[:, kept], y_test
 
 
+def output_of(model):
+    return getattr(model, "predict_proba", None) or model.predict
+
+
 def problems():
-    """A name, a model, its test set, and its exact importances."""
+    """A name, a model, and its test set."""
     for name in TABLES:
         kind = ensemble.RandomForestRegressor if name in REGRESSIONS else ensemble.RandomForestClassifier
-        # The exact values take one pass a class.
-        model, X, y = fitted(
-            name, kind(10, random_state=0), 10, 1000 if name in ("letter", "mnist_5k") else 1500
-        )
-        yield f"forest, {name}", model, X, y, by_trees(model, X)
+        rows = 1000 if name in ("letter", "mnist_5k") else 1500
+        yield f"forest, {name}", *fitted(name, kind(10, random_state=0), 10, rows)
     for name in ("adult", "bank_marketing", "california_housing", "diamonds", "mammography", "telco_churn"):
         regression = name in REGRESSIONS
         kind = ensemble.GradientBoostingRegressor if regression else ensemble.GradientBoostingClassifier
-        model, X, y = fitted(name, kind(n_estimators=30, max_depth=4, random_state=0), 7, 1200)
-        predict = model.predict if regression else lambda x, model=model: model.predict_proba(x)[:, 1]
-        yield f"boosting, {name}", model, X, y, enumerated(predict, X)
+        yield f"boosting, {name}", *fitted(name, kind(n_estimators=30, max_depth=4, random_state=0), 7, 1200)
+    yield "wide forest, ames", *fitted("ames", ensemble.RandomForestRegressor(10, random_state=0), 60, 400)
     for name, (columns, function) in FUNCTIONS.items():
         X = np.random.default_rng(0).random((1000, columns))
-        yield f"function, {name}", function, X, function(X), enumerated(function, X)
+        yield f"function, {name}", function, X, function(X)
 
 
-def accuracy():
-    def measured(model, X, y, exact):
-        gaps, held = [], []
-        for seed in range(SEEDS):
-            found = reportgen.evaluate(model, X, y, seed=seed).to_dict()["explanation"]["importance"]
-            ours = pd.DataFrame(found).set_index("feature").sort_index()
-            gaps.append(abs(ours.value / ours.value.sum() - exact / exact.sum()).max())
-            held += list((abs(ours.value - exact) <= ours.error + 1e-9 * exact.sum())[exact > 1e-9])
-        over = sum(gap > 0.02 for gap in gaps)
-        return [
-            f"{np.median(gaps):.3f}",
-            f"{max(gaps):.3f}" + f" ({over} over)" * bool(over),
-            f"{np.mean(held):.0%}",
-        ]
+def spam():
+    data = pd.read_csv(DATA / "sms_spam.csv.gz")
+    train, test = data[:4000], data[4000:]
+    model = make_pipeline(TfidfVectorizer(), LogisticRegression(C=10)).fit(train.text, train.label)
+    return model, test.text, test.label
 
-    rows = []
-    for name, model, X, y, exact in problems():
+
+def measured(model, X, y, truth):
+    """For each seed: the largest gap in a share, the coverage, and the rows given to the model."""
+    runs = []
+    for seed in range(SEEDS):
+        explanation = reportgen.evaluate(model, X, y, seed=seed).to_dict()["explanation"]
+        ours = pd.DataFrame(explanation["importance"], columns=["feature", "value", "error"])
+        ours = ours.set_index("feature").fillna(0)[: PRINTED if "players" in explanation else None]
+        true = truth[ours.index]
+        covered = abs(ours.value - true) <= ours.error + 1e-6 * true.sum()
+        runs.append(
+            {
+                "gap": abs(ours.value / ours.value.sum() - true / true.sum()).max(),
+                "coverage": covered[true > 1e-9][:PRINTED].mean(),
+                "predictions": explanation["evaluations"],
+            }
+        )
+    return pd.DataFrame(runs)
+
+
+def figures(runs):
+    if runs is None:
+        return [""] * 3
+    return [f"{runs.gap.median():.3f}", f"{runs.gap.max():.3f}", f"{runs.coverage.mean():.0%}"]
+
+
+def main():
+    results = {}
+    for name, model, X, y in problems():
+        truth = long_run_of_table(model if callable(model) else output_of(model), X)
         # A function hides which library it calls, and so gets the smaller budget.
-        function = getattr(model, "predict_proba", None) or getattr(model, "predict", None)
-        hidden = measured(function, X, y, exact) if function else [""] * 3
-        rows.append([name, X.shape[1], *measured(model, X, y, exact), *hidden])
-    figures = ["median seed", "worst seed", "within the ±"]
-    print_table(["model and data", "columns", *figures, f"as a function: {figures[0]}", *figures[1:]], rows)
+        hidden = None if callable(model) else measured(output_of(model), X, y, truth)
+        results[name] = X.shape[1], measured(model, X, y, truth), hidden
+    model, texts, labels = spam()
+    results["words, sms_spam"] = "", measured(model, texts, labels, long_run_of_texts(model, texts)), None
 
-
-def lime():
-    cases = []
-    for name in TABLES:
-        regression = name in REGRESSIONS
-        kind = ensemble.RandomForestRegressor if regression else ensemble.RandomForestClassifier
-        model, X, y = fitted(name, kind(20, random_state=0), 10, 1000)
-        oracle = LimeTabularExplainer(X, mode="regression", random_state=0)
-        for case in reportgen.evaluate(model, X, y, explain_rows=range(100)).to_dict()["explanation"][
-            "cases"
-        ]:
-            place = None if regression else list(model.classes_).index(case["class"])
-
-            def output(x, model=model, place=place):
-                return model.predict(x) if place is None else model.predict_proba(x)[:, place]
-
-            first, second = oracle.explain_instance(X[case["row"]], output).local_exp[1][:2]
-            cases.append([name, abs(first[1] / second[1]), case["lime"][0]["feature"] == f"x{first[0]}"])
-    cases = pd.DataFrame(cases, columns=["name", "lead", "agree"])
-    clear = cases[cases.lead > 1.5]
-    rows = [
-        [name, f"{sum(part.agree)} of {len(part)}"] for name, part in (*clear.groupby("name"), ("all", clear))
-    ]
-    print_table(["data set", "agree where its top weight is over 1.5 times its next"], rows)
-
-
-def timed_evaluate(*arguments, **options):
-    """The report, the seconds that explaining took, and the seconds in all."""
-    began = {}
-    progress.listener.set(lambda step: began.setdefault(step, time.perf_counter()))
-    report = reportgen.evaluate(*arguments, **options)
-    return report, began["searching"] - began["explaining"], time.perf_counter() - began["predicting"]
-
-
-def against_tree_explainer(encoder):
-    X, X_test, y, y_test = train_test_split(*load("adult"), test_size=0.3, random_state=0)
-    columns = make_column_transformer(
-        (encoder, make_column_selector(dtype_exclude="number")), remainder="passthrough"
+    header = ["median gap", "worst gap", "within the ±"]
+    print_table(
+        ["model and data", "columns", *header, f"as a function: {header[0]}", *header[1:]],
+        [[name, width, *figures(own), *figures(hidden)] for name, (width, own, hidden) in results.items()],
     )
-    model = make_pipeline(columns, ensemble.RandomForestClassifier(random_state=0)).fit(X, y)
-    # shap_values() gives only an even sample of the explained rows, so they are read on their way.
-    with mock.patch.object(summary, "of", wraps=summary.of) as summarised:
-        report, explaining, whole = timed_evaluate(model, X_test, y_test, train=(X, y), require="recall>=0.9")
-    explained = summarised.call_args.args[0]
-    rows, weights = explained.rows, explained.weights
-
-    began = time.perf_counter()
-    values = shap.TreeExplainer(model[-1]).shap_values(
-        columns.transform(X_test.iloc[rows]), check_additivity=False
-    )[:, :, 1]
-    theirs = time.perf_counter() - began
-    encoder = columns.transformers_[0][1]
-    widths = [len(levels) if isinstance(encoder, OneHotEncoder) else 1 for levels in encoder.categories_]
-    source = list(encoder.feature_names_in_.repeat(widths))
-    source += [name for name in X if name not in source]
-    sizes = pd.DataFrame(values.T, index=source).groupby(level=0).sum().abs().T
-
-    def slow(frame):
-        time.sleep(len(frame) / 1000)
-        return model.predict_proba(frame)
-
-    def top(sizes):
-        return ", ".join(f"{name} {value:.4f}" for name, value in sizes.nlargest(6).items())
-
-    def ours(report):
-        return top(pd.DataFrame(report.to_dict()["explanation"]["importance"]).set_index("feature").value)
-
-    plan = budget.plan
-    with mock.patch.object(budget, "plan", lambda *given: plan(*given)._replace(donors=len(rows) // 2)):
-        unhurried = reportgen.evaluate(model, X_test, y_test)
-    return {
-        "TreeExplainer on the same rows": f"{theirs:.0f} s for {len(rows)} rows",
-        "the explanation step, LIME included": f"{explaining:.2f} s, {theirs / explaining:.0f} times faster",
-        "all of evaluate, against 200 rows": f"{whole:.2f} s, {theirs / len(rows) * 200 / whole:.0f} times",
-        "a model that takes 1 ms a row": f"{timed_evaluate(slow, X_test[:2000], y_test[:2000])[1]:.0f} s",
-        "our top six": ours(report),
-        "ours, with every row against every other": ours(unhurried),
-        "TreeExplainer's": top(weights @ sizes),
-        "TreeExplainer's, on every other row": top(weights[::2] @ sizes[::2] / weights[::2].sum()),
-        "TreeExplainer's, on the rest": top(weights[1::2] @ sizes[1::2] / weights[1::2].sum()),
-    }
-
-
-def speed():
-    for encoder in (
-        OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1, encoded_missing_value=-1),
-        OneHotEncoder(handle_unknown="ignore", sparse_output=False),
-    ):
-        print_table([type(encoder).__name__, ""], against_tree_explainer(encoder).items())
+    every = pd.concat(runs for _, *both in results.values() for runs in both if runs is not None)
+    print_table(
+        ["", *header, "most predictions"],
+        [
+            [f"all {len(every)} runs", *figures(every), f"{every.predictions.max():,}"],
+            ["aim", MEDIAN_AIM, WORST_AIM, "95%", ""],
+        ],
+    )
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    for part in sys.argv[1:] or ["accuracy", "lime", "speed"]:
-        {"accuracy": accuracy, "lime": lime, "speed": speed}[part]()
+    main()

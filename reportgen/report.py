@@ -113,8 +113,8 @@ class Report(_Document):
         return ranked_rows(self._rows.sample)
 
     def shap_values(self) -> "shap.Explanation":
-        """An even sample of the explained rows, for shap's own plots. Its `rows` attribute has their
-        positions in X."""
+        """The explained rows, for shap's own plots. Where their weights differ they are repeated, so that
+        plain means match the report. Its `rows` attribute has their positions in X."""
         if self._shap_values is None:
             reason = (
                 self.results.explanation.reason or "it was loaded from JSON, which keeps only their summary"

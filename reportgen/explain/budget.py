@@ -5,99 +5,91 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.explain.maskers import masker_for
-from reportgen.explain.rows import Picker
+from reportgen.explain.stratified import RowSampler
 from reportgen.inputs.sample import Sample
 from reportgen.models import estimators
 from reportgen.models.model import Model
 
-# With LIME and the cases, a model that takes 1 ms a row is done within a minute.
-USUAL, PER_CASE, LIME, TABLE_LIME = 36_000, 1_500, 800, 1_000
-# Trees, linear models and small networks from these libraries are fast enough to be asked more.
-QUICK, QUICK_NARROW, QUICK_WIDE = 54_000, 100_000, 120_000
-CASE_WALKS, QUICK_PER_CASE, QUICK_LIME = 50, 8_000, 3_000
-_QUICK_MODULES = (
-    "sklearn.ensemble",
-    "sklearn.tree",
-    "sklearn.linear_model",
-    "sklearn.neural",
-    "lightgbm",
-    "xgboost",
-    "catboost",
+# For any model. One that takes 1 ms a row is then done within a minute, cases included.
+OVERALL, CASE_SHAP, TEXT_LIME, TABLE_LIME = 36_000, 1_500, 800, 1_000
+# Trees, linear models and small networks from these libraries answer this many rows in about a second.
+FAST_OVERALL, FAST_OVERALL_WIDE, FAST_CASE_SHAP, FAST_LIME = 54_000, 120_000, 8_000, 3_000
+_FAST_MODULES = (
+    *(f"sklearn.{module}" for module in ("ensemble", "tree", "linear_model", "neural")),
+    *("lightgbm", "xgboost", "catboost"),
 )
 # A transformer is asked about as much again as it took to predict the test set, in shorter texts.
-TRANSFORMER_SHARE, TRANSFORMER_LEAST, TRANSFORMER_PER_CASE = 0.75, 600, 100
-# With so few columns each has a large share, which takes more rows to pin down to two decimals.
-NARROW = 10
-# A longer text counts as several rows.
-USUAL_CHARACTERS = 1_500
-# Shapley values held at once, which limits the rows of a very wide table.
-VALUES = 20_000_000
-DONORS, FEWEST_DONORS = 20, 4
-# A round gives each row two partners.
-ROUNDS, FEWEST_ROUNDS, MOST_ROUNDS = 6, 2, 256
-# More rows miss less of the test set, and more rounds leave less noise in each. This ratio evens the two.
-ROWS_PER_ROUND, PAIRED_ROWS = 80, 1000
-# Where a mimic can take out the noise, more goes to rows. Under five rounds it learns the noise instead.
-MIMIC_ROUNDS, MIMIC_ROWS_PER_ROUND = 5, 200
-# Rows explained for each row that the weights are worth.
-SPARE = 3
-ROWS, FEWEST_ROWS, PILOT_ROWS = 600, 40, 20
+TRANSFORMER_SHARE, TRANSFORMER_LEAST, TRANSFORMER_CASE = 0.75, 600, 100
+# A longer text costs as much as several rows.
+CHARACTERS_PER_ROW = 1_500
+# Shapley values held at once (160 MB), which limits the rows of a very wide table.
+MOST_VALUES = 20_000_000
+# Enough rows to estimate what a permutation costs.
+PILOT_ROWS = 20
+# Under 40 rows a ranking is mostly chance. Past 600 it barely moves, but the pairwise method gets rows
+# cheaply, until its equations grow slow to solve.
+FEWEST_ROWS, MOST_ROWS, MOST_PAIRWISE_ROWS = 40, 600, 1000
+# Background rows for one explained row: 4 is the least that gives two antithetic pairs to compare.
+FEWEST_BACKGROUND, MOST_BACKGROUND = 4, 20
+# These leave a case with a seventh of one permutation's noise.
+CASE_PERMUTATIONS = 50
+# Pairs for each row. It takes 2 to measure the noise, and under 6 that noise inflates weak columns.
+FEWEST_PAIRS, ENOUGH_PAIRS, MOST_PAIRS = 2, 6, 256
+# More rows miss less of the test set, and more pairs leave less noise in each. This ratio evens the two.
+ROWS_PER_PAIR = 45
+# Under very uneven weights, more rows than this for each effective one only keep the heavy rows apart.
+ROWS_PER_EFFECTIVE_ROW = 3
 
 
-class Plan(NamedTuple):
-    paired: bool
-    """Whether the explained rows can be each other's background: all players are whole columns."""
-    donors: int
-    """How many each row is walked to from."""
+class Budget(NamedTuple):
+    pairwise: bool
+    """Whether the explained rows can be each other's background, which needs a dense table with no text."""
     rows: int
-    per_case: int
-    lime: int
-    mimic: bool = False
-    """Whether one may steady the values. With many columns or classes it would cost more and help less."""
+    background: int
+    """How many background rows each explained row is compared with."""
+    case_shap: int
+    case_lime: int
 
 
-def plan(model: Model, sample: Sample, picker: Picker) -> Plan:
-    """Donors give way before rows fall too low."""
-    pilot = picker.pick(PILOT_ROWS, tilted=picker.heavy_tailed).rows
+def plan(model: Model, sample: Sample, sampler: RowSampler) -> Budget:
+    """On a tight budget each row gets a smaller background first, and only then are fewer rows explained."""
+    pilot = sampler.draw(PILOT_ROWS).rows
     masker = masker_for(model.data, sample.features, pilot)
-    walk = float(np.mean([masker.differs(row).sum(axis=1).mean() + 1 for row in pilot.tolist()]))
+    permutation_cost = float(np.mean([masker.permutation_cost(row) for row in pilot.tolist()]))
+    texts = [name for name in sample.features.named("text") if name in model.columns]
+    characters = sum(
+        sample.features.frame[name].iloc[pilot].dropna().astype(str).str.len().sum() for name in texts
+    )
+    row_cost = max(1.0, characters / len(pilot) / CHARACTERS_PER_ROW)
+    case_shap = int(CASE_SHAP / row_cost)
+    # LIME fits a weight to each of up to 150 words, so even a long text needs more neighbours than that.
+    case_lime = int(max((TABLE_LIME if masker.uses_background else TEXT_LIME) / row_cost, TEXT_LIME / 3))
 
-    texts = [
-        sample.features.frame[name].iloc[pilot].fillna("")
-        for name in sample.features.named("text")
-        if name in model.columns
-    ]
-    heft = max(1.0, sum(column.astype(str).str.len().mean() for column in texts) / USUAL_CHARACTERS)
-    per_case, lime = int(PER_CASE / heft), max(int(LIME / heft), LIME // 3)
+    def affordable_rows(overall: float, permutations: int) -> int:
+        return int(np.clip(overall / (permutations * permutation_cost * row_cost), 4, MOST_ROWS))
 
-    def rows(allowed: float, walks: int) -> int:
-        return int(np.clip(allowed / (walks * walk * heft), 4, ROWS))
+    fitting_rows = MOST_VALUES // (len(masker.columns) * max(len(sample.classes), 1))
+    if model.text_network:  # It truncates long texts, so they cost no more.
+        masked_texts = np.clip(TRANSFORMER_SHARE * sample.rows, TRANSFORMER_LEAST, OVERALL) * row_cost
+        return Budget(False, affordable_rows(masked_texts, 2), 1, TRANSFORMER_CASE, TRANSFORMER_CASE)
+    if not masker.uses_background:
+        return Budget(False, max(2, min(affordable_rows(OVERALL, 2), fitting_rows)), 1, case_shap, case_lime)
 
-    room = VALUES // (len(masker.columns) * max(len(sample.classes), 1))
-    if model.text_network:
-        allowed = float(np.clip(TRANSFORMER_SHARE * sample.rows, TRANSFORMER_LEAST, USUAL))
-        return Plan(False, 1, rows(allowed * heft, 2), TRANSFORMER_PER_CASE, TRANSFORMER_PER_CASE)
-    if not masker.fills_in:
-        return Plan(False, 1, max(2, min(rows(USUAL, 2), room)), per_case, lime)
-    narrow = len(masker.columns) <= NARROW
-    allowed, lime = USUAL, max(lime, int(TABLE_LIME / heft))
-    if type(estimators.core(model.estimator)).__module__.startswith(_QUICK_MODULES):
-        allowed = int(np.clip(FEWEST_ROWS * DONORS * walk, QUICK, QUICK_WIDE))
-        # Texts are slow to vectorise, whatever the model.
-        if narrow and (picker.heavy_tailed or not texts):
-            allowed = QUICK_NARROW
-        if not texts:
-            per_case, lime = int(np.clip(CASE_WALKS * walk, per_case, QUICK_PER_CASE)), QUICK_LIME
-    fewest_rows = min(FEWEST_ROWS, sample.rows)
+    overall, fewest_rows = OVERALL, min(FEWEST_ROWS, sample.rows)
+    if type(estimators.core(model.estimator)).__module__.startswith(_FAST_MODULES):
+        wanted = FEWEST_ROWS * MOST_BACKGROUND * permutation_cost
+        overall = int(np.clip(wanted, FAST_OVERALL, FAST_OVERALL_WIDE))
+        if not texts:  # Texts are slow to vectorise, whatever the model.
+            case_shap = int(np.clip(CASE_PERMUTATIONS * permutation_cost, case_shap, FAST_CASE_SHAP))
+            case_lime = FAST_LIME
     if texts:
-        donors = int(np.clip(allowed / (fewest_rows * walk) // 2 * 2, FEWEST_DONORS, DONORS))
-        return Plan(False, donors, rows(allowed, donors), per_case, lime)
-    # Two rows are joined by a walk in each direction, whose ends are known beforehand.
-    pairs = min(allowed / (2 * max(walk - 2, 1)), room)
-    mimic = narrow and sample.task != "multiclass"
-    usual_rounds, ratio = (MIMIC_ROUNDS, MIMIC_ROWS_PER_ROUND) if mimic else (ROUNDS, ROWS_PER_ROUND)
-    rounds = np.clip(pairs // fewest_rows, FEWEST_ROUNDS, usual_rounds)
-    count = int(np.clip(min(pairs / rounds, np.sqrt(pairs * ratio)), 4, PAIRED_ROWS))
-    # Under very uneven weights, the few rows that count must meet each other often.
-    count = min(count, len(picker.pool), int(SPARE / (picker.share**2).sum()))
-    return Plan(True, int(np.clip(pairs // count, rounds, MOST_ROUNDS)), count, per_case, lime, mimic)
+        even = overall / (fewest_rows * permutation_cost) // 2 * 2
+        background = int(np.clip(even, FEWEST_BACKGROUND, MOST_BACKGROUND))
+        return Budget(False, affordable_rows(overall, background), background, case_shap, case_lime)
+
+    # A pair of rows takes a permutation and its reverse, less their two ends, which are the rows themselves.
+    pairs = min(overall / (2 * max(permutation_cost - 2, 1)), fitting_rows)
+    pairs_per_row = np.clip(pairs // fewest_rows, FEWEST_PAIRS, ENOUGH_PAIRS)
+    rows = int(np.clip(min(pairs / pairs_per_row, np.sqrt(pairs * ROWS_PER_PAIR)), 4, MOST_PAIRWISE_ROWS))
+    rows = min(rows, len(sampler.pool), int(ROWS_PER_EFFECTIVE_ROW / (sampler.weights**2).sum()))
+    return Budget(True, rows, int(np.clip(pairs // rows, pairs_per_row, MOST_PAIRS)), case_shap, case_lime)

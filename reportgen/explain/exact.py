@@ -1,77 +1,101 @@
 """The shap library's exact explainers, for the tables that are too wide to sample well."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from reportgen.explain.explained import own_scale
-from reportgen.explain.sampling import Attribution
+from reportgen.explain.attributions import Attribution, Estimate
+from reportgen.explain.budget import ENOUGH_PAIRS, MOST_ROWS, Budget
+from reportgen.explain.masked_model import MaskedModel, log_odds, output_classes, own_scale
+from reportgen.explain.stratified import RowSampler, WeightedRows
 from reportgen.inputs.sample import Sample
 from reportgen.models.model import Model
 
-TOLERANCE = 1e-6
-DONORS = 40
-# The donors go in panels, whose disagreement shows how much the values owe to the choice of donors.
-PANELS = 5
-# The tree explainer's work is about rows x donors x outputs x leaves. This much takes about a second.
+# Where sampling affords this many rows, an exact explainer is not worth the second that shap takes to load.
+ENOUGH_SAMPLED_ROWS = 200
+# With fewer rows than this, what their choice leaves to chance outweighs the gain of being exact on each.
+FEWEST_ROWS = 80
+# The tree explainer's work is about rows x background x outputs x leaves. This much takes about a second.
 TREE_WORK = 120_000_000
+# The background is small for that reason. It goes in batches, whose disagreement measures its error.
+BACKGROUND, BATCHES = 40, 5
+# How far, relatively, the values may miss the output: about the precision of float32.
+TOLERANCE = 1e-6
+# Past these, shap has misread the model, and not just a value at a split. The second is in the output's
+# standard deviations.
+FEWEST_MATCHING, LARGEST_BASE_SHIFT = 0.9, 0.05
 _COLUMN_BY_COLUMN = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "SimpleImputer")
 _TREES = (
-    "DecisionTree",
-    "RandomForest",
-    "ExtraTree",
-    "GradientBoosting",
-    "HistGradientBoosting",
-    "LGBM",
-    "XGB",
-    "CatBoost",
+    *("DecisionTree", "RandomForest", "ExtraTree", "GradientBoosting", "HistGradientBoosting"),
+    *("LGBM", "XGB", "CatBoost"),
 )
 
 
-@dataclass(frozen=True)
-class Exact:
-    method: str
+class _Verified(NamedTuple):
     scale: str
-    attributions: list[Attribution]
+    base: np.ndarray
     matches: np.ndarray
     """Which rows add up to the model's own output."""
-    near: np.ndarray
+    usable: np.ndarray
     """Those, and the rows whose probability is too near 0 or 1 to give their log odds back."""
-    panels: np.ndarray
-    """The values against each panel: panels by rows by columns by shap's own outputs."""
 
 
-def log_odds(probabilities: np.ndarray) -> np.ndarray:
-    """Of each of two classes; finite even where the model is sure."""
-    no, yes = np.log(probabilities.clip(np.finfo(float).epsneg)).T
-    return np.column_stack([no - yes, yes - no])
+def estimate(
+    model: Model, sample: Sample, sampler: RowSampler, budget: Budget, cases: list[int], seed: int
+) -> Estimate | None:
+    """None where sampling does as well, or no exact explainer is cheap and adds up to the model's output."""
+    samples_well = budget.rows >= min(ENOUGH_SAMPLED_ROWS, sample.rows) and budget.background >= ENOUGH_PAIRS
+    if not budget.pairwise or samples_well or (method := _method(model)) is None:
+        return None
+    affordable = MOST_ROWS
+    if method == "tree":
+        work = BACKGROUND * max(len(sample.classes), 1) * max(_leaves(_steps(model)[-1]), 1)
+        affordable = min(TREE_WORK // work, MOST_ROWS)
+    if affordable < min(max(FEWEST_ROWS, budget.rows), sample.rows, MOST_ROWS):
+        return None
+    drawn, background = sampler.draw(affordable), sampler.draw_unweighted(min(BACKGROUND, sample.rows))
+    rows, count = np.array([*drawn.rows, *cases]), len(drawn.rows)
+    if (found := _from_shap(model, sample, method, rows, background)) is None:
+        return None
+    base, batches = found
+    values = batches.mean(axis=-1)
+    verified = _verified(sample, base, values.sum(axis=1), model.output(sample, model.data.iloc[rows]))
+    if verified is None:
+        return None
+    scale, base, matches, usable = verified
+    if not matches[count:].all():
+        return None
+
+    kept = np.flatnonzero(usable[:count])
+    explained = WeightedRows(rows[kept], drawn.weights[kept] / drawn.weights[kept].sum())
+    # Against all the rows, each column's values would average 0, so their mean is the small background's
+    # error. Moving it to the base changes no sum, and is exact for an additive model.
+    means = np.average(batches[kept], axis=0, weights=explained.weights)
+    base, batches = base + means.mean(axis=-1).sum(axis=0), batches - means
+    values = batches.mean(axis=-1)
+    errors = (batches - values[..., None]) / np.sqrt(max(batches.shape[-1] - 1, 1))
+    attributions = [Attribution(base, *row) for row in zip(values, errors, strict=True)]
+    masked = MaskedModel(model, sample, explained, seed, scale)
+    return Estimate(
+        masked, method, explained, [attributions[i] for i in kept], attributions[count:], len(background)
+    )
 
 
-def _parts(model: Model) -> tuple[list[Any], Any]:
+def _steps(model: Model) -> list[Any]:
     estimator = getattr(model.estimator, "best_estimator_", model.estimator)
-    *steps, final = [step for _, step in getattr(estimator, "steps", [(None, estimator)])]
-    return steps, final
+    return [step for _, step in getattr(estimator, "steps", [(None, estimator)])]
 
 
-def affordable_rows(model: Model, sample: Sample) -> float:
-    """How many rows an exact explainer could take on; 0 where none fits this model."""
-    steps, final = _parts(model)
-    numeric = isinstance(model.data, pd.DataFrame) and all(
-        dtype.kind in "fiub" for dtype in model.data.dtypes
-    )
-    if (
-        _method(final) is None
-        or not numeric
-        or any(type(step).__name__ not in _COLUMN_BY_COLUMN for step in steps)
-    ):
-        return 0
-    return (
-        np.inf
-        if _method(final) == "linear"
-        else TREE_WORK / (DONORS * max(len(sample.classes), 1) * max(_leaves(final), 1))
-    )
+def _method(model: Model) -> str | None:
+    """shap explains the last step's inputs, so those must be the user's columns, one for one."""
+    *transformers, final = (type(step) for step in _steps(model))
+    numeric = isinstance(model.data, pd.DataFrame) and all(each.kind in "fiub" for each in model.data.dtypes)
+    if not numeric or any(step.__name__ not in _COLUMN_BY_COLUMN for step in transformers):
+        return None
+    if final.__module__.startswith("sklearn.linear_model") or final.__name__.startswith("LinearSV"):
+        return "linear"
+    return "tree" if final.__name__.startswith(_TREES) else None
 
 
 def _leaves(final: Any) -> int:
@@ -83,90 +107,66 @@ def _leaves(final: Any) -> int:
         return int(final.get_tree_leaf_counts().sum())
     if hasattr(final, "_predictors"):
         return sum(tree.get_n_leaf_nodes() for step in final._predictors for tree in step)
-    return sum(
-        tree.get_n_leaves()
-        for tree in np.ravel(np.array(getattr(final, "estimators_", [final]), dtype=object))
-        if hasattr(tree, "get_n_leaves")
-    )
+    trees = np.ravel(np.array(getattr(final, "estimators_", [final]), dtype=object))
+    return int(sum(tree.get_n_leaves() for tree in trees if hasattr(tree, "get_n_leaves")))
 
 
-def attempt(model: Model, sample: Sample, rows: np.ndarray, background: np.ndarray) -> Exact | None:
-    """None where shap refuses the model, or its sums differ from the model's own output."""
-    steps, final = _parts(model)
-    method = _method(final) or ""
+def _from_shap(
+    model: Model, sample: Sample, method: str, rows: np.ndarray, background: np.ndarray
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """The base, and the values as rows by columns by outputs by batches. None where shap cannot give them."""
     import shap
 
+    *transformers, final = _steps(model)
     data = model.data.iloc[np.concatenate([background, rows])]
     table: Any = model.feed(data)
-    for step in steps:
+    for step in transformers:
         table = step.transform(table)
     table = np.asarray(table, dtype=float)
     if table.shape != data.shape:
         return None
-    donors, explained = table[: len(background)], table[len(background) :]
+    reference, explained = np.split(table, [len(background)])
 
-    def against(panel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def against(batch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if method == "linear":
-            explainer = shap.LinearExplainer((final.coef_, final.intercept_), panel)
+            explainer = shap.LinearExplainer((final.coef_, final.intercept_), batch)
             values = explainer.shap_values(explained)
         else:
-            explainer = shap.TreeExplainer(final, panel, feature_perturbation="interventional")
+            explainer = shap.TreeExplainer(final, batch, feature_perturbation="interventional")
             values = explainer.shap_values(explained, check_additivity=False)
         return np.ravel(explainer.expected_value), np.reshape(values, (*explained.shape, -1))
 
-    count = PANELS if method == "tree" and len(donors) == DONORS < sample.rows else 1
+    # Centring leaves a linear model no error, and a background of the whole test set has none.
+    count = BATCHES if method == "tree" and sample.rows > BACKGROUND else 1
     try:
-        bases, panels = zip(*(against(donors[start::count]) for start in range(count)), strict=True)
+        bases, batches = zip(*(against(reference[start::count]) for start in range(count)), strict=True)
     except Exception:  # noqa: BLE001  shap refuses a model with any kind of error, and sampling takes over.
         return None
-    own = model.output(sample, data.iloc[len(background) :])
-    return _verified(method, np.mean(bases, axis=0), np.array(panels, dtype=float), sample, own)
+    base, values = np.mean(bases, axis=0), np.stack(batches, axis=-1, dtype=float)
+    if sample.task == "regression":
+        return base, values
+    if sample.layout is None:
+        return None
+    if values.shape[2] == 1:  # What raises one of two classes lowers the other.
+        base, values = np.append(-base, base), np.concatenate([-values, values], axis=2)
+    order = np.argsort(output_classes(sample.layout))
+    return (base[order], values[:, :, order]) if len(order) == len(sample.classes) == len(base) else None
 
 
-def donors_error(panels: np.ndarray, weights: np.ndarray) -> np.ndarray | float:
-    """The standard error that the choice of donors leaves in each column's importance."""
-    if len(panels) == 1:
-        return 0.0
-    centred = panels - np.average(panels, axis=1, weights=weights, keepdims=True)
-    sizes = np.average(centred * np.sign(centred.mean(axis=0)), axis=1, weights=weights).mean(axis=2)
-    return sizes.std(axis=0, ddof=1) / np.sqrt(len(panels))
-
-
-def _method(final: Any) -> str | None:
-    name = type(final).__name__
-    if type(final).__module__.startswith("sklearn.linear_model") or name.startswith("LinearSV"):
-        return "linear"
-    return "tree" if name.startswith(_TREES) else None
-
-
-def _verified(
-    method: str, base: np.ndarray, panels: np.ndarray, sample: Sample, own: np.ndarray
-) -> Exact | None:
-    values = panels.mean(axis=0)
-    if sample.task != "regression":
-        if sample.layout is None or values.shape[2] not in (1, len(sample.classes)):
-            return None
-        if values.shape[2] == 1:
-            base, values = np.append(-base, base), np.concatenate([-values, values], axis=2)
-        order = np.argsort(sample.layout.columns) if len(sample.layout.columns) > 1 else None
-        if order is None:
-            order = np.array([0, 1] if sample.layout.columns == [1] else [1, 0])
-        if len(order) != values.shape[2]:
-            return None
-        base, values = base[order], values[:, :, order]
+def _verified(sample: Sample, base: np.ndarray, sums: np.ndarray, own: np.ndarray) -> _Verified | None:
+    """The scale on which the values add up to the model's own output; None where there is no such scale."""
     scales = {own_scale(sample): own}
     if sample.task == "binary" and sample.probabilities:
         scales["log_odds"] = log_odds(own)
     for scale, output in scales.items():
         # shap reads trees in float32, so a value at a split can take the wrong branch. In a background row
         # that shifts the base a little; an explained row is left out.
-        shifted = np.median(output - values.sum(axis=1), axis=0)
-        spread = float(np.std(output[np.isfinite(output)]))
-        sums = shifted + values.sum(axis=1)
-        matches = np.isclose(sums, output, rtol=TOLERANCE / 2, atol=TOLERANCE * spread / 10).all(axis=1)
-        if matches.mean() >= 0.9 and abs(shifted - base).max() <= spread / 20:
-            near = matches
-            if scale == "log_odds":
-                near = near | (abs(1 / (1 + np.exp(-sums[:, 1])) - own[:, 1]) <= TOLERANCE / 10)
-            return Exact(method, scale, [Attribution(shifted, row) for row in values], matches, near, panels)
+        shifted = np.median(output - sums, axis=0)
+        spread, totals = float(np.std(output[np.isfinite(output)])), shifted + sums
+        matches = np.isclose(totals, output, rtol=TOLERANCE / 2, atol=TOLERANCE * spread / 10).all(axis=1)
+        if matches.mean() >= FEWEST_MATCHING and abs(shifted - base).max() <= LARGEST_BASE_SHIFT * spread:
+            if scale != "log_odds":
+                return _Verified(scale, shifted, matches, matches)
+            saturated = abs(1 / (1 + np.exp(-totals[:, 1])) - own[:, 1]) <= TOLERANCE / 10
+            return _Verified(scale, shifted, matches, matches | saturated)
     return None

@@ -5,15 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.errors import InputError
-from reportgen.explain import budget, lime, maskers, networks, routes, rows, summary
-from reportgen.explain.explained import Explained, explained_output, own_scale
-from reportgen.explain.export import ShapValues, shap_values
-from reportgen.explain.sampling import Game
+from reportgen.explain import budget, case_selection, exact, networks, pairwise, permutation, summary
+from reportgen.explain.attributions import Estimate
+from reportgen.explain.cases import explained_cases
+from reportgen.explain.export import ShapValues
+from reportgen.explain.stratified import RowSampler
 from reportgen.inputs.arrays import take
 from reportgen.inputs.sample import Sample
 from reportgen.models.model import Model, ModelError
 from reportgen.options import Options
 from reportgen.results.explanation import Explanation
+
+# A network in float32 repeats its output to about this, relatively, from one batch to another.
+TOLERANCE = 1e-5
 
 
 @dataclass(frozen=True)
@@ -36,53 +40,39 @@ def requested_rows(sample: Sample, options: Options) -> list[int]:
 def explain(model: Model | None, sample: Sample, options: Options) -> Outcome:
     if not options.explain or model is None:
         return Outcome(Explanation.missing("no_model" if options.explain else "not_asked"))
-    telling = networks.telling_images if model.image_network else rows.telling_cases
-    cases = telling(sample) if options.shows_rows else {}
+    select = case_selection.of_images if model.image_network else case_selection.of_table_or_text
+    cases = select(sample) if options.shows_rows else {}
     cases |= {row: cases.get(row, "requested") for row in requested_rows(sample, options)}
     try:
         if model.image_network:
-            return Outcome(networks.of_images(model.image_network, model.data, sample, cases))
-        explained = _explain(model, sample, cases, options.seed)
+            return Outcome(networks.grad_cam(model.image_network, model.data, sample, cases))
+        return _shap_and_lime(model, sample, cases, options.seed)
     except ModelError as error:
         # The message may quote the user's rows, so only the kind of error is kept.
         return Outcome(Explanation.missing("model_failed", type(error.__cause__ or error).__name__))
-    if isinstance(explained, str):
-        return Outcome(Explanation.missing(explained))
-    explanation = summary.of(explained, sample)
+
+
+def _shap_and_lime(model: Model, sample: Sample, cases: dict[int, str], seed: int) -> Outcome:
+    sampler, rows = RowSampler(sample, seed), list(cases)
+    plan = budget.plan(model, sample, sampler)
+    estimate = exact.estimate(model, sample, sampler, plan, rows, seed)
+    if estimate is None:
+        method = pairwise if plan.pairwise else permutation
+        estimate = method.estimate(model, sample, sampler, plan, rows, seed)
+        if failure := _additivity_failure(model, sample, estimate, rows):
+            return Outcome(Explanation.missing(failure))
+    explanation = summary.of(estimate, sample, explained_cases(estimate, sample, cases, plan.case_lime))
     if model.text_network:
         explanation = networks.with_attention(explanation, model.text_network, model.data.iloc[:, 0], sample)
-    return Outcome(explanation, shap_values(explained, sample))
+    return Outcome(explanation, ShapValues.of(estimate, sample))
 
 
-def _explain(model: Model, sample: Sample, cases: dict[int, str], seed: int) -> Explained | str:
-    picker, shown = rows.Picker(sample, seed), list(cases)
-    plan = budget.plan(model, sample, picker)
-
-    def game(background: np.ndarray) -> Game:
-        masker = maskers.masker_for(model.data, sample.features, background)
-        return Game(masker, lambda data: model.output(sample, data), seed)
-
-    found = routes.by_shap(model, sample, game, picker, plan, shown)
-    if found is None:
-        found = (routes.by_pairs if plan.paired else routes.by_removal)(game, picker, plan, shown)
-        own = model.output(sample, take(model.data, np.array([*found.picked.rows, *shown])))
-        sums = np.array([each.base + each.values.sum(axis=0) for each in (*found.overall, *found.cases)])
-        if not np.isfinite(sums).all():
-            return "not_finite"
-        if not np.allclose(sums, own, rtol=1e-5, atol=1e-5 * abs(own).max()):
-            return "not_repeatable"
-
-    masker, outputs = found.game.masker, [explained_output(sample, row) for row in shown]
-    surrogates = lime.surrogates(found.game, shown, outputs, found.donor_shares, plan.lime)
-    return Explained(
-        masker,
-        found.method,
-        found.scale or own_scale(sample),
-        *found.picked,
-        found.overall,
-        found.noise,
-        found.donors_error,
-        list(zip(shown, cases.values(), found.cases, surrogates, strict=True)),
-        found.donors or len(set(masker.background.tolist())) * masker.fills_in,
-        found.game.evaluations,
+def _additivity_failure(model: Model, sample: Sample, estimate: Estimate, cases: list[int]) -> str | None:
+    """Why the values do not add up to what the model says when it is asked again."""
+    own = model.output(sample, take(model.data, np.array([*estimate.explained.rows, *cases])))
+    sums = np.array([each.base + each.values.sum(axis=0) for each in estimate.attributions + estimate.cases])
+    if not np.isfinite(sums).all():
+        return "not_finite"
+    return (
+        None if np.allclose(sums, own, rtol=TOLERANCE, atol=TOLERANCE * abs(own).max()) else "not_repeatable"
     )

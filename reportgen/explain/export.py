@@ -1,48 +1,49 @@
 """Shapley values in the form that the shap library plots."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from reportgen.explain.explained import Explained
+from reportgen.explain.attributions import Estimate
 from reportgen.explain.maskers import TableMasker
 from reportgen.inputs.sample import Sample
 
 
 @dataclass(frozen=True)
 class ShapValues:
-    """The fields of a `shap.Explanation`, and the rows' positions in the user's data."""
+    """Each explained row is held once, and repeated by its weight only when the values are asked for."""
 
-    fields: dict[str, object]
+    by_row: dict[str, Any]
+    shared: dict[str, list[str]]
+    resampled: np.ndarray
     rows: np.ndarray
+    """The position in the user's data of each row of `fields`."""
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """Those of a `shap.Explanation`."""
+        return self.shared | {name: _take(each, self.resampled) for name, each in self.by_row.items()}
+
+    @classmethod
+    def of(cls, estimate: Estimate, sample: Sample) -> "ShapValues":
+        masker, rows, attributions = estimate.model.masker, estimate.explained.rows, estimate.attributions
+        outputs: slice | int = -1
+        shared = {}
+        if sample.task == "multiclass":
+            outputs, shared["output_names"] = slice(None), [str(label) for label in sample.classes]
+        by_row: dict[str, Any] = {"base_values": np.array([each.base[outputs] for each in attributions])}
+        if masker.words_only:
+            words = [[f"{feature.word} " for feature in features] for features in estimate.features]
+            by_row["values"] = np.fromiter((each.values[:, outputs] for each in attributions), dtype=object)
+            by_row |= {"data": tuple(np.array(row) for row in words), "feature_names": words}
+        else:
+            dense = isinstance(masker, TableMasker)
+            by_row["data"] = masker.data.iloc[rows].to_numpy() if dense else masker.data[rows].toarray()
+            by_row["values"], shared["feature_names"] = estimate.table[:, :, outputs], masker.columns
+        resampled = estimate.resampled[np.argsort(rows[estimate.resampled], kind="stable")]
+        return cls(by_row, shared, resampled, sample.position[rows[resampled]])
 
 
-def shap_values(explained: Explained, sample: Sample) -> ShapValues:
-    even = explained.even
-    explained = replace(
-        explained, rows=explained.rows[even], overall=[explained.overall[place] for place in even]
-    )
-    masker = explained.masker
-    outputs = slice(None) if sample.task == "multiclass" else -1
-    fields: dict[str, object] = {"base_values": np.array([each.base[outputs] for each in explained.overall])}
-    if sample.task == "multiclass":
-        fields["output_names"] = [str(label) for label in sample.classes]
-    if explained.words_only:
-        words = [[f"{player.word} " for player in masker.players(row)] for row in explained.rows.tolist()]
-        fields["values"] = _ragged([each.values[:, outputs] for each in explained.overall])
-        fields |= {"data": tuple(np.array(row) for row in words), "feature_names": words}
-    else:
-        data = (
-            masker.data.iloc[explained.rows].to_numpy()
-            if isinstance(masker, TableMasker)
-            else masker.data[explained.rows].toarray()
-        )
-        fields |= {"values": explained.table()[:, :, outputs], "data": data, "feature_names": masker.columns}
-    return ShapValues(fields, sample.position[explained.rows])
-
-
-def _ragged(rows: list[np.ndarray]) -> np.ndarray:
-    array = np.empty(len(rows), dtype=object)
-    for place, row in enumerate(rows):
-        array[place] = row
-    return array
+def _take(rows: Any, positions: np.ndarray) -> Any:
+    return rows[positions] if isinstance(rows, np.ndarray) else type(rows)(rows[i] for i in positions)

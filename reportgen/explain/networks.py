@@ -7,61 +7,43 @@ import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
+from reportgen.explain.masked_model import output_classes
 from reportgen.inputs.sample import Sample
-from reportgen.metrics.worst import severity
 from reportgen.models.model import ImageNetwork, Model, TextNetwork
 from reportgen.results.explanation import Case, Explanation, Weight
 
-ERRORS = HITS = 4
+# The side that most image networks take, and half of it for the many pictures of worst cases.
 CASE_PIXELS, THUMBNAIL_PIXELS = 224, 112
 
 
-def telling_images(sample: Sample) -> dict[int, str]:
-    """The worst errors and the surest hits, each from another class where there are enough."""
-    worst_first = np.argsort(-severity(sample), kind="stable")
-    wrong = sample.loss()[worst_first] > 0
-
-    def varied(rows: np.ndarray, count: int) -> list[int]:
-        turn = pd.Series(sample.truth[rows]).groupby(sample.truth[rows]).cumcount().to_numpy()
-        return rows[np.argsort(turn, kind="stable")[:count]].tolist()
-
-    errors, hits = varied(worst_first[wrong], ERRORS), varied(worst_first[~wrong][::-1], HITS)
-    return dict.fromkeys(errors, "worst_error") | dict.fromkeys(hits, "confident_hit")
-
-
-def of_images(network: ImageNetwork, images: Any, sample: Sample, cases: dict[int, str]) -> Explanation:
+def grad_cam(network: ImageNetwork, images: Any, sample: Sample, cases: dict[int, str]) -> Explanation:
     assert sample.predicted is not None and sample.scores is not None and sample.layout is not None
-    explained, layer, columns = [], None, sample.layout.columns
-    columns = columns if len(columns) > 1 else [1 - columns[0], columns[0]]
+    explained, layer, classes = [], None, output_classes(sample.layout)
     for row, kind in cases.items():
         predicted, truth = int(sample.predicted[row]), int(sample.truth[row])
-        known = [k for k in dict.fromkeys((predicted, truth)) if k in columns]
-        if (found := network.grad_cam(images, row, [columns.index(k) for k in known])) is None:
+        outputs = [classes.index(k) for k in dict.fromkeys((predicted, truth)) if k in classes]
+        if (found := network.grad_cam(images, row, outputs)) is None:
             return Explanation.missing("no_convolution")
         layer, grids = found[0], [grid.round(6).tolist() for grid in found[1]]
-        answer = sample.classes[predicted]
-        case = Case(
-            int(sample.position[row]),
-            kind,
-            answer,
-            sample.classes[truth],
-            answer,
-            None,
-            float(sample.scores[row, predicted]),
-            [],
-            [],
-        )
-        picture = network.picture(images, row, CASE_PIXELS)
         explained.append(
-            replace(
-                case, picture=picture, grad_cam=grids[0], grad_cam_truth=grids[1] if len(grids) > 1 else []
+            Case(
+                row=int(sample.position[row]),
+                kind=kind,
+                label=sample.classes[predicted],
+                truth=sample.classes[truth],
+                predicted=sample.classes[predicted],
+                base=None,
+                output=float(sample.scores[row, predicted]),
+                contributions=[],
+                lime=[],
+                picture=network.picture(images, row, CASE_PIXELS),
+                grad_cam=grids[0],
+                grad_cam_truth=grids[1] if len(grids) > 1 else [],
             )
         )
-    return (
-        Explanation("grad_cam", "probability", [], explained, layer=layer)
-        if explained
-        else Explanation.missing("only_cases")
-    )
+    if not explained:
+        return Explanation.missing("only_cases")
+    return Explanation("grad_cam", "probability", [], explained, layer=layer)
 
 
 def thumbnails(model: Model | None) -> Callable[[int], bytes] | None:
@@ -82,8 +64,6 @@ def with_attention(
 
 
 def truncated_texts(model: Model | None) -> int:
-    return (
-        model.text_network.truncated(model.data.iloc[:, 0].fillna("").tolist())
-        if model and model.text_network
-        else 0
-    )
+    if model is None or model.text_network is None:
+        return 0
+    return model.text_network.truncated(model.data.iloc[:, 0].fillna("").tolist())

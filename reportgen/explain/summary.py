@@ -2,60 +2,67 @@
 
 import numpy as np
 
-from reportgen.explain import cases, ranking, words
-from reportgen.explain.explained import Explained
+from reportgen.explain import importance, words
+from reportgen.explain.attributions import Estimate
+from reportgen.explain.cases import LISTED_COLUMNS
+from reportgen.explain.stratified import systematic
 from reportgen.inputs.columns import as_floats
 from reportgen.inputs.labels import plain
 from reportgen.inputs.sample import Sample
 from reportgen.results.base import Label
-from reportgen.results.explanation import (
-    ClassWeights,
-    Effect,
-    Explanation,
-    Weight,
-)
+from reportgen.results.explanation import Case, ClassWeights, Effect, Explanation, Importance, Weight
 
-EFFECTS = 10
-CLASSES = 12
+# As many columns, classes and dots as a figure can show legibly.
+EFFECTS, CLASSES, PLOTTED_ROWS = 10, 12, 600
 
 
-def of(explained: Explained, sample: Sample) -> Explanation:
-    masker, table, share, even = explained.masker, explained.table(), explained.weights, explained.even
-    multiclass = sample.task == "multiclass"
-    size = ranking.sizes(table, explained)
-    importance = ranking.of(explained, size, sample)
+def of(estimate: Estimate, sample: Sample, cases: list[Case]) -> Explanation:
+    masker, listable = estimate.model.masker, words.listable(estimate)
+    by_class = words.by_class(listable)
+    # Of two classes only the positive one is described, and a regression has one output.
+    outputs, focus, commonest = slice(-1, None), max(len(sample.classes) - 1, 0), []
+    if sample.task == "multiclass":
+        outputs, focus = slice(None), _class_with_most_errors(sample)
+        commonest = sorted(np.argsort(-np.bincount(sample.truth), kind="stable")[:CLASSES].tolist())
+        by_class = [each for each in by_class if each.of_class in commonest]
 
-    busiest = np.argsort(-np.bincount(sample.truth), kind="stable")[:CLASSES].tolist() if multiclass else []
-    focus = _weakest_class(sample) if multiclass else table.shape[2] - 1
     per_class, effects = [], []
-    if not explained.words_only:
-        top = [masker.columns.index(item.feature) for item in importance[:EFFECTS] if item.value > 0]
-        for k in sorted(busiest):
-            weights = [Weight(masker.columns[j], float(share @ size[:, j, k])) for j in top]
-            per_class.append(ClassWeights(k, weights))
-        top.sort(key=lambda j: -share @ size[:, j, focus])
+    if masker.words_only:
+        ranking = importance.ranked(listable, estimate, sample, outputs)[: words.RANKED]
+    else:
+        columns = estimate.by_feature(lambda feature: masker.columns[feature.column])
+        ranking = importance.ranked(columns, estimate, sample, outputs)
+        ranking += [Importance(name, 0.0) for name in masker.columns if name not in columns]
+        ranking = ranking[:LISTED_COLUMNS]
+        top = [item.feature for item in ranking[:EFFECTS] if item.value > 0]
+        values = estimate.table[:, [masker.columns.index(name) for name in top]]
+        sizes = abs(values[estimate.resampled]).mean(axis=0)
+        per_class = [ClassWeights(k, list(map(Weight, top, sizes[:, k].tolist()))) for k in commonest]
+        rows, weights = estimate.explained
+        plotted = systematic(weights, min(len(rows), PLOTTED_ROWS))
+        plotted = plotted[np.argsort(rows[plotted])]
         effects = [
-            _effect(sample, masker.columns[j], explained.rows[even], table[even, j, focus]) for j in top
+            _effect(sample, top[j], rows[plotted], values[plotted, j, focus])
+            for j in np.argsort(-sizes[:, focus], kind="stable")
         ]
     return Explanation(
-        explained.method,
-        explained.scale,
-        importance,
-        [cases.case(explained, sample, *case) for case in explained.cases],
-        players="words" if explained.words_only else "columns",
-        rows=len(table),
-        background_rows=explained.background_rows,
-        evaluations=explained.evaluations,
-        of_class=None if sample.task == "regression" else focus,
+        estimate.method,
+        estimate.model.scale,
+        ranking,
+        cases,
+        players="words" if masker.words_only else "columns",
+        rows=len(estimate.attributions),
+        background_rows=estimate.background_rows,
+        evaluations=estimate.model.evaluations,
+        of_class=focus if sample.classes else None,
         effects=effects,
         per_class=per_class,
-        words=[
-            entry for entry in words.towards(explained, sample) if not multiclass or entry.of_class in busiest
-        ],
+        words=by_class,
     )
 
 
-def _weakest_class(sample: Sample) -> int:
+def _class_with_most_errors(sample: Sample) -> int:
+    """Of those that tie, the commonest."""
     return int(np.bincount(sample.truth, sample.loss() + 1e-9).argmax())
 
 

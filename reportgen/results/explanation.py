@@ -1,6 +1,6 @@
 """Why the model predicts what it does."""
 
-import math
+from itertools import accumulate
 
 import msgspec
 
@@ -98,14 +98,16 @@ class Explanation(Record, frozen=True):
     """The one that Grad-CAM read."""
 
     def places(self) -> list[list[Importance]]:
-        """The ranking. A feature shares a place with the one above if sampling cannot tell them apart."""
+        """The ranking, in groups of tied features. A group ends where no margin in it overlaps one below."""
+        tops = (item.value + item.error for item in reversed(self.importance))
+        highest_from_here = reversed(list(accumulate(tops, max)))
         places: list[list[Importance]] = []
-        for item in self.importance:
-            above = places[-1][-1] if places else None
-            if above and above.value - item.value < math.hypot(above.error, item.error):
-                places[-1].append(item)
-            else:
-                places.append([item])
+        lowest_so_far = float("inf")
+        for item, highest in zip(self.importance, highest_from_here, strict=True):
+            if highest < lowest_so_far:
+                places.append([])
+            places[-1].append(item)
+            lowest_so_far = min(lowest_so_far, item.value - item.error)
         return places
 
     @classmethod

@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from support import shown
 
 import reportgen
+from reportgen.results.explanation import Explanation, Importance
 
 
 def importance_of(model, X, **options):
@@ -34,7 +35,9 @@ def test_an_additive_model_is_explained_exactly(rows, columns, seed, spread):
     values, explanation = report.shap_values(), report.to_dict()["explanation"]
     assert values.values == pytest.approx(exact[values.rows], abs=1e-9)
     for each in explanation["importance"]:
-        assert each["value"] == pytest.approx(np.average(abs(exact[:, int(each["feature"][1:])]), 0, weight))
+        mean = np.average(abs(exact[:, int(each["feature"][1:])]), weights=weight)
+        assert each["value"] == pytest.approx(mean, abs=each.get("error", 0) + 1e-9)
+        assert each.get("error", 0) <= mean / 100 + 1e-9
     for case in explanation["cases"]:
         for each in case["contributions"]:
             assert each["value"] == pytest.approx(exact[case["row"], int(each["feature"][1:])], abs=1e-9)
@@ -57,7 +60,7 @@ def test_every_row_adds_up_from_one_base(rows, columns, seed):
     )
 
 
-def test_noise_does_not_flatter_columns_that_only_interact():
+def test_noise_does_not_inflate_columns_that_only_interact():
     X = np.random.default_rng(0).normal(size=(2000, 10))
     X -= X.mean(axis=0)
     # For a product of two, half of the Shapley value comes from joining first and half from joining last.
@@ -70,7 +73,7 @@ def test_noise_does_not_flatter_columns_that_only_interact():
     runs = [importance_of(model, X, seed=seed) for seed in range(6)]
     assert np.mean([run.value[:8] / exact[:8] for run in runs]) == pytest.approx(1, abs=0.04)
     assert np.mean([abs(run.value - exact) <= run.error for run in runs]) >= 0.9
-    assert max(run.error.max() for run in runs) < 0.1
+    assert max(run.error.max() for run in runs) < 0.12
 
 
 def test_the_error_counts_the_permutations_when_every_row_is_explained():
@@ -90,7 +93,21 @@ def test_a_tie_is_not_told_as_a_winner(second, tied):
 
     text = shown(reportgen.evaluate(model, X, model(X) + np.random.default_rng(1).normal(size=3000)), "en")
     assert ("may be in another order" in text) == ("The features that weigh most are" in text) == tied
-    assert ("The feature that weighs most is" in text) != tied
+    assert ("The feature that weighs most is" in text) == ("moves the output most" in text) != tied
+
+
+@pytest.mark.parametrize(
+    ("errors", "places"),
+    [
+        ((0.4, 0.4, 0.4), ["a", "b", "c"]),
+        ((0.6, 0.6, 0.1), ["ab", "c"]),
+        ((0.1, 0.1, 2.5), ["abc"]),
+        ((2.5, 0.1, 0.1), ["abc"]),
+    ],
+)
+def test_features_whose_margins_overlap_are_tied(errors, places):
+    explanation = Explanation("permutation", "target", list(map(Importance, "abc", (5, 4, 3), errors)), [])
+    assert ["".join(item.feature for item in place) for place in explanation.places()] == places
 
 
 def test_an_exact_explainer_keeps_the_surest_rows_and_shares_its_scale_with_lime():

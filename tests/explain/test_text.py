@@ -93,7 +93,7 @@ def test_the_model_settles_what_is_text_and_what_is_a_long_category():
     assert {each["feature"] for each in explanation["words"][1]["weights"]} == {"gratis", "ya"}
 
 
-def test_a_words_error_counts_the_walks_when_every_text_is_explained():
+def test_a_words_error_counts_the_permutations_when_every_text_is_explained():
     model = pipeline()
     runs = [
         pd.DataFrame(
@@ -102,4 +102,5 @@ def test_a_words_error_counts_the_walks_when_every_text_is_explained():
         for seed in range(8)
     ]
     words = pd.concat(runs).query("value > 0").groupby("feature")
-    assert np.median(words.error.mean() / (1.96 * words.value.std())) == pytest.approx(1, abs=0.35)
+    # The margin also allows for bias, which the spread between seeds does not show.
+    assert 1 < np.median(words.error.mean() / (1.96 * words.value.std())) < 2

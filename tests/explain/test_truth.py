@@ -9,7 +9,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn import datasets, ensemble, linear_model
+from sklearn import ensemble, linear_model
 from support import customers, encoded, shown, values
 
 import reportgen
@@ -51,24 +51,34 @@ def test_importance_shares_match_enumeration(seed):
     assert shares == pytest.approx(exact / exact.sum(), abs=0.02)
 
 
-@pytest.mark.parametrize("columns", ["independent", "correlated"])
-def test_lime_agrees_with_the_lime_package_on_clear_cases(columns):
-    from lime.lime_tabular import LimeTabularExplainer
+@pytest.mark.parametrize("seed", range(3))
+def test_shares_hold_for_a_rare_event(seed):
+    X = np.random.default_rng(seed).random((1500, 6))
 
-    X, y = datasets.make_friedman1(500, 6, random_state=0)
-    if columns == "correlated":
-        X, y = datasets.load_diabetes(return_X_y=True)
-    model = ensemble.GradientBoostingRegressor(n_estimators=40, random_state=0).fit(X, y)
-    oracle = LimeTabularExplainer(X, mode="regression", random_state=0)
-    agree = []
-    for case in explanation_of(model, X, y, explain_rows=range(50))["cases"]:
-        first, second = oracle.explain_instance(X[case["row"]], model.predict, num_samples=4000).local_exp[1][
-            :2
-        ]
-        if abs(first[1]) > 1.5 * abs(second[1]):
-            agree.append(case["lime"][0]["feature"] == f"x{first[0]}")
-    assert len(agree) >= 15
-    assert np.mean(agree) >= 0.9
+    def model(x):
+        return (x[:, :3] > [0.9, 0.7, 0.5]).prod(axis=1) + x[:, 3] / 50
+
+    exact = abs(enumerated(model, X[:, :4], X[:, :4])).mean(axis=0)
+    ours = weights(explanation_of(model, X, model(X), task="regression")["importance"])
+    shares = np.array([ours[f"x{j}"] for j in range(4)]) / sum(ours.values())
+    assert shares == pytest.approx(exact / exact.sum(), abs=0.04)
+
+
+def test_a_lime_weight_is_the_effect_of_being_in_the_rows_quartile():
+    X = np.random.default_rng(0).lognormal(0, [1.5, 0.5], (800, 2))
+
+    def terms(x):
+        return (x > [6, 1.4]) * [1, 0.65]
+
+    def model(x):
+        return terms(x).sum(axis=1)
+
+    top = np.quantile(X, 0.75, axis=0) < X
+    exact = {f"x{j}": terms(X)[top[:, j], j].mean() - terms(X)[~top[:, j], j].mean() for j in range(2)}
+    row = int(top.all(axis=1).argmax())
+    cases = explanation_of(model, X, model(X), task="regression", explain_rows=[row])["cases"]
+    ours = next(weights(case["lime"]) for case in cases if case["row"] == row)
+    assert ours == pytest.approx(exact, abs=0.08)
 
 
 def test_columns_are_not_grouped_by_prefix():
@@ -196,22 +206,6 @@ def test_lime_sees_a_column_that_is_nearly_always_the_same(usual):
     for case in explanation_of(model, X, model(X), explain_rows=[0, 99])["cases"]:
         assert case["lime"][0]["feature"] == "x1"
         assert case["lime"][0]["value"] * (1 if case["row"] < 10 else -1) > 2
-
-
-def test_lime_draws_skewed_numbers_as_the_lime_package_does():
-    from lime.lime_tabular import LimeTabularExplainer
-
-    X = np.random.default_rng(0).lognormal(0, [1.5, 0.5], (800, 2)).round(2)
-
-    def model(x):
-        # Of the first column's top quarter, half is over 6; of the package's draws there, about 80 %.
-        return 1.0 * (x[:, 0] > 6) + 0.65 * (x[:, 1] > 1.4)
-
-    row = int(np.flatnonzero((X > [6, 1.5]).all(axis=1))[0])
-    theirs = LimeTabularExplainer(X, mode="regression", random_state=0).explain_instance(X[row], model)
-    cases = explanation_of(model, X, model(X), task="regression", explain_rows=[row])["cases"]
-    ours = next(weights(case["lime"]) for case in cases if case["row"] == row)
-    assert ours == pytest.approx({f"x{j}": weight for j, weight in theirs.local_exp[1]}, abs=0.06)
 
 
 def test_the_model_is_shown_only_values_that_the_data_holds():

@@ -125,7 +125,10 @@ def _caption(voice: Voice, case: Case) -> str:
     t, top = voice.t, case.contributions[0]
     if any(each.feature == OTHER_WORDS and abs(each.value) >= abs(top.value) for each in case.contributions):
         return t("case.hidden_lead")
-    sentences = [t("case.raises" if top.value > 0 else "case.lowers", feature=top.feature)]
+    size = figure(
+        voice, abs(top.value), 0.5 if voice.results.explanation.scale == "probability" else top.value
+    )
+    sentences = [t("case.raises" if top.value > 0 else "case.lowers", feature=top.feature, size=size)]
     if case.lime_fit is None:
         return f"{sentences[0]} {t('case.no_lime')}"
     lime = {weight.feature: weight.value for weight in case.lime[:COMPARED]}

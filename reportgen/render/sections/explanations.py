@@ -68,12 +68,12 @@ def _importance(voice: Voice, explanation: Explanation) -> dict[str, Any]:
     if not total:
         return {"rows": [], "caption": t("figure.importance.none")}
     first = ranked[0]
-    caption = [
-        t(f"figure.importance.{explanation.players}", feature=first.feature, share=first.value / total)
-    ]
+    lead = explanation.players if len(explanation.places()[0]) == 1 else "no_leader"
+    caption = [t(f"figure.importance.{lead}", feature=first.feature, share=first.value / total)]
     if any(item.error for item in ranked):
         caption.append(t("figure.importance.error"))
-    places = ([t.quoted(item.feature) for item in place if item in ranked] for place in explanation.places())
+    moving = [item for item in ranked if item.value]
+    places = ([t.quoted(item.feature) for item in place if item in moving] for place in explanation.places())
     if tied := next((place for place in islice(places, RANKED) if len(place) > 1), None):
         key = "figure.importance.tie" if len(tied) <= NAMED_TIES else "figure.importance.long_tie"
         caption.append(t(key, features=t.listing(tied), first=tied[0], last=tied[-1]))
@@ -175,7 +175,12 @@ def _per_class(voice: Voice, explanation: Explanation) -> dict[str, Any] | None:
             {"name": voice.class_name(k), "cells": [cell(weight.value) for weight in weights]}
             for k, weights in table
         ],
-        "caption": voice.t("figure.per_class.caption", feature=feature, name=voice.quoted_class(k)),
+        "caption": voice.t(
+            "figure.per_class.caption",
+            feature=feature,
+            name=voice.quoted_class(k),
+            size=cases.figure(voice, largest, largest),
+        ),
     }
 
 
