@@ -1,29 +1,37 @@
 """How near the importances are to their long-run values, how often the ± holds them, and what they cost.
 
-python benchmarks/explanations.py
+python benchmarks/explanations.py [accuracy] [speed]
 """
 
+import sys
+import time
 import warnings
 from collections import Counter
 
 import numpy as np
 import pandas as pd
+import shap
 from common import DATA, REGRESSIONS, TABLES, load, print_table
 from sklearn import ensemble
+from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
 
 import reportgen
+from reportgen import progress
 from reportgen.explain.tokens import Tokens
 
 SEEDS = 10
 MEDIAN_AIM, WORST_AIM = 0.02, 0.04
-# The features that a report prints. Coverage is counted on these, and so are a text's shares.
+# Coverage is counted on the features that a report prints.
 PRINTED = 10
 # Antithetic pairs for each text in the long run, against the one or two that a report affords.
 TEXT_PAIRS = 32
+# TreeExplainer takes up to a second a row, so it is timed on a few and scaled up.
+TIMED_ROWS = 20
 FUNCTIONS = {
     "Friedman's first": (
         10,
@@ -121,7 +129,7 @@ def measured(model, X, y, truth):
     for seed in range(SEEDS):
         explanation = reportgen.evaluate(model, X, y, seed=seed).to_dict()["explanation"]
         ours = pd.DataFrame(explanation["importance"], columns=["feature", "value", "error"])
-        ours = ours.set_index("feature").fillna(0)[: PRINTED if "players" in explanation else None]
+        ours = ours.set_index("feature").fillna(0)
         true = truth[ours.index]
         covered = abs(ours.value - true) <= ours.error + 1e-6 * true.sum()
         runs.append(
@@ -140,7 +148,7 @@ def figures(runs):
     return [f"{runs.gap.median():.3f}", f"{runs.gap.max():.3f}", f"{runs.coverage.mean():.0%}"]
 
 
-def main():
+def accuracy():
     results = {}
     for name, model, X, y in problems():
         truth = long_run_of_table(model if callable(model) else output_of(model), X)
@@ -165,6 +173,38 @@ def main():
     )
 
 
+def cost(encoder):
+    X, X_test, y, y_test = train_test_split(*load("adult"), test_size=0.3, random_state=0)
+    columns = make_column_transformer(
+        (encoder, make_column_selector(dtype_exclude="number")), remainder="passthrough"
+    )
+    model = make_pipeline(columns, ensemble.RandomForestClassifier(random_state=0)).fit(X, y)
+    began = {}
+    progress.listener.set(lambda step: began.setdefault(step, time.process_time()))
+    explanation = reportgen.evaluate(model, X_test, y_test).to_dict()["explanation"]
+    ours = began["searching"] - began["explaining"]
+
+    explainer, rows = shap.TreeExplainer(model[-1]), columns.transform(X_test[:TIMED_ROWS])
+    start = time.process_time()
+    explainer.shap_values(rows, check_additivity=False)
+    theirs = (time.process_time() - start) / TIMED_ROWS * explanation["rows"]
+    return [explanation["rows"], f"{explanation['evaluations']:,}", f"{theirs / ours:.0f} times"]
+
+
+def speed():
+    encoders = {
+        "one-hot": OneHotEncoder(handle_unknown="ignore", sparse_output=False),
+        "ordinal": OrdinalEncoder(
+            handle_unknown="use_encoded_value", unknown_value=-1, encoded_missing_value=-1
+        ),
+    }
+    print_table(
+        ["encoding", "rows explained", "predictions", "`TreeExplainer`'s CPU time over ours"],
+        [[name, *cost(encoder)] for name, encoder in encoders.items()],
+    )
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    main()
+    for part in sys.argv[1:] or ["accuracy", "speed"]:
+        {"accuracy": accuracy, "speed": speed}[part]()

@@ -100,7 +100,8 @@ def _output(sample: Sample) -> np.ndarray:
 
 def _covariates(sample: Sample, rows: np.ndarray) -> np.ndarray:
     """Indicators of each column's quantiles or commonest categories, and each number's z-score."""
-    features, blocks = sample.features, [np.zeros((len(rows), 0))]
+    features = sample.features
+    blocks: list[np.ndarray] = [np.zeros((len(rows), 0))]
     for name in features.model_columns[:BALANCED_COLUMNS]:
         column, kind = features.frame[name].iloc[rows], features.kinds[name]
         if kind == "category":

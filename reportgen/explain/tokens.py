@@ -49,5 +49,5 @@ class Tokens:
         texts = np.where(kept, np.array(self.pieces, dtype=object), " ").tolist()
         return [
             "".join(text) if has_words or not self.words else ""
-            for text, has_words in zip(texts, masks.any(axis=1).tolist(), strict=True)
+            for text, has_words in zip(texts, np.ravel(masks.any(axis=1)), strict=True)
         ]
