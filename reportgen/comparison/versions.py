@@ -263,7 +263,7 @@ def _unpaired_classes(old: Results, new: Results, order: np.ndarray) -> list[Deg
 def _importance(old: Results, new: Results) -> list[ImportanceShift]:
     """The features whose share moved most."""
     totals = [sum(item.value for item in each.explanation.importance) for each in (old, new)]
-    if not all(totals) or old.explanation.players != new.explanation.players:
+    if not all(totals) or old.explanation.features_are != new.explanation.features_are:
         return []
     before, after = (
         {item.feature: item.value / total for item in each.explanation.importance}

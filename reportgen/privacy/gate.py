@@ -165,7 +165,7 @@ class Gate:
         return all(column.shows(word) for column in self._model_texts)
 
     def _explanation(self, explanation: Explanation) -> Explanation:
-        shows, of_words = cache(self._shows), explanation.players == "words"
+        shows, of_words = cache(self._shows), explanation.features_are == "words"
         importance = explanation.importance
         if of_words:
             importance = list(islice((each for each in importance if shows(each.feature)), RANKED_WORDS))

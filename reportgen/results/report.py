@@ -152,7 +152,7 @@ class Results(Record, frozen=True):
         if explanation.method == "grad_cam":
             explanation = Explanation.missing("only_cases")
         elif explanation.words and explanation.rows < MANY_TEXTS:
-            few = explanation.players == "words"
+            few = explanation.features_are == "words"
             explanation = Explanation.missing("few_texts") if few else replace(explanation, words=[])
         fit = self.fit and replace(self.fit, truth=[], predicted=[])
         return replace(self, cases=False, raw_rows=False, worst=[], explanation=explanation, fit=fit)

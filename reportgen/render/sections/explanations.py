@@ -69,16 +69,16 @@ def _importance(fmt: ReportFormatter, explanation: Explanation) -> dict[str, Any
     if not total:
         return {"rows": [], "caption": t("figure.importance.none")}
     first = ranked[0]
-    caption = [
-        t(f"figure.importance.{explanation.players}", feature=first.feature, share=first.value / total)
-    ]
+    lead = explanation.features_are if len(explanation.places()[0]) == 1 else "no_leader"
+    caption = [t(f"figure.importance.{lead}", feature=first.feature, share=first.value / total)]
     if any(item.error for item in ranked):
         caption.append(t("figure.importance.error"))
-    places = ([t.quoted(item.feature) for item in place if item in ranked] for place in explanation.places())
+    moving = [item for item in ranked if item.value]
+    places = ([t.quoted(item.feature) for item in place if item in moving] for place in explanation.places())
     if tied := next((place for place in islice(places, RANKED) if len(place) > 1), None):
         key = "figure.importance.tie" if len(tied) <= NAMED_TIES else "figure.importance.long_tie"
         caption.append(t(key, features=t.listing(tied), first=tied[0], last=tied[-1]))
-    if explanation.players == "columns" and len(explanation.importance) > RANKED:
+    if explanation.features_are == "columns" and len(explanation.importance) > RANKED:
         caption.append(t("figure.importance.more", count=len(explanation.importance) - RANKED))
     rows = [
         {
@@ -176,7 +176,12 @@ def _per_class(fmt: ReportFormatter, explanation: Explanation) -> dict[str, Any]
             {"name": fmt.class_name(k), "cells": [cell(weight.value) for weight in weights]}
             for k, weights in table
         ],
-        "caption": fmt.t("figure.per_class.caption", feature=feature, name=fmt.quoted_class(k)),
+        "caption": fmt.t(
+            "figure.per_class.caption",
+            feature=feature,
+            name=fmt.quoted_class(k),
+            size=cases.figure(fmt, largest, largest),
+        ),
     }
 
 

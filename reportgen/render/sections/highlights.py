@@ -199,7 +199,7 @@ def _miscalibrated(fmt: ReportFormatter) -> str | None:
 def _main_driver(fmt: ReportFormatter) -> str | None:
     explanation = fmt.results.explanation
     total = sum(item.value for item in explanation.importance)
-    if not total or explanation.players != "columns":
+    if not total or explanation.features_are != "columns":
         return None
     top = explanation.places()[0]
     share = sum(item.value for item in top) / total
