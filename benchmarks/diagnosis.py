@@ -3,7 +3,7 @@
 python benchmarks/diagnosis.py [--held-out] [--seeds 2]
 
 A trial counts when the fault really hurt: the faulty model must clearly miss a requirement that a healthy
-model of the same data meets. Leakage, which flatters a model, always counts.
+model of the same data meets. Leakage always counts, and is right if the audit finds it.
 """
 
 import argparse
@@ -255,8 +255,11 @@ def outcomes(name, seed):
                 )
                 hurt &= 1 - score >= HURT * (1 - rival)
             if hurt or cause == "leakage":
+                decision = evaluate(model, data, require)
+                # A leak that changes nothing is named in the audit, and is no cause.
+                named = cause == "leakage" and any(each["status"] == "found" for each in decision["audit"])
                 results.append(
-                    (cause, description, next(iter(evaluate(model, data, require)["causes"]), "none"))
+                    (cause, description, cause if named else next(iter(decision["causes"]), "none"))
                 )
 
         for family in ("boosting", "forest", "linear"):

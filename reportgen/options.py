@@ -112,6 +112,13 @@ class RowOptions(TypedDict, total=False):
         Option("the column of the unit that repeats, such as a patient", metavar="COL"),
     ]
     row_id: Annotated[str | ArrayLike | None, Option("the column that names a row", metavar="COL")]
+    time: Annotated[
+        str | None, Option("the column that orders the rows, in test and in train", metavar="COL")
+    ]
+    accept: Annotated[
+        str | Iterable[str] | None,
+        Option('findings of the audit that you vouch for, such as "giveaway:carat"', metavar="CODE", **_LIST),
+    ]
     explain_rows: Annotated[
         int | Iterable[int] | None,
         Option("more rows to explain, by position from 0", type=int, metavar="N", **_LIST),
@@ -126,6 +133,14 @@ class ContentOptions(TypedDict, total=False):
     """Those that leave out parts of a report, which a confusion matrix lacks anyway."""
 
     explain: Annotated[bool, Option("include SHAP and LIME", True, action=BooleanOptionalAction)]
+    refit: Annotated[
+        bool,
+        Option(
+            "let the audit fit clones of the model, which is never changed",
+            True,
+            action=BooleanOptionalAction,
+        ),
+    ]
     cases: Annotated[
         bool | None,
         Option(
@@ -188,8 +203,8 @@ def lists_options(function: Function) -> Function:
 
 
 class Options:
-    """Every option as an attribute: checked, and with its default where none was given. `require` and
-    `explain_rows` are always lists."""
+    """Every option as an attribute: checked, and with its default where none was given. `require`,
+    `accept` and `explain_rows` are always lists."""
 
     if TYPE_CHECKING:
 
@@ -202,7 +217,9 @@ class Options:
             if (valid := choices(kind)) and value not in (None, *valid):
                 raise unknown(name, value, valid)
             values[name] = option.default if value is None else _normalised(name, value)
-        vars(self).update(values, require=values["require"] or [], explain_rows=values["explain_rows"] or [])
+        vars(self).update(
+            values, **{name: values[name] or [] for name in ("require", "accept", "explain_rows")}
+        )
         if self.explain_rows and not (self.shows_rows and self.explain):
             raise InputError("explain_rows asks for rows that cases=False or explain=False leaves out.")
         longest = max(len(text or "") for text in (self.name, self.version, self.dataset, self.unit))
@@ -235,7 +252,11 @@ def _normalised(name: str, value: Any) -> Any:
     match name:
         case "name" | "version" | "dataset" | "unit" | "notes" | "headline" | "encoding" | "sheet":
             return str(value)
-        case "explain" | "cases" if value not in (True, False):
+        case "time" if not isinstance(value, str):
+            raise InputError(f"time takes the name of a column, not a {type(value).__name__}.")
+        case "accept":
+            return [str(code).strip() for code in _as_list(value)]
+        case "explain" | "cases" | "refit" if value not in (True, False):
             raise InputError(f"{name} must be True or False, not {value!r}.")
         case "separator":
             return _separator(str(value))

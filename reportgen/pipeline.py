@@ -6,6 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from reportgen import provenance
+from reportgen.audit import auditor
 from reportgen.comparison.rows import RowPredictions
 from reportgen.diagnosis import diagnose
 from reportgen.diagnosis.evidence import Evidence
@@ -64,6 +65,7 @@ def _evaluated(
     sample = population.even.sample
     required = requirements.parse_all(options, sample.task, sample.labels)
     explainer.requested_rows(sample, options)
+    auditor.check_accepted(options, sample)
 
     announce("explaining")
     explained = explainer.explain(model, sample, options)
@@ -84,10 +86,12 @@ def _evaluated(
     parts = _measured(whole, sample.labels, required, options)
     study = threshold.study(enriched, required)
 
+    announce("auditing")
+    evidence = Evidence(population.even, whole.decide(required), model, training, study, proxy_columns)
+    evidence.decision = auditor.audit(evidence, whole, parts["headline"], options, important)
+
     announce("diagnosing")
-    decision = diagnose.diagnose(
-        Evidence(population.even, whole.decide(required), model, training, study, proxy_columns)
-    )
+    decision = diagnose.diagnose(evidence)
 
     results = Results(
         **parts,

@@ -119,14 +119,16 @@ def shift_in_a_useless_column():
     return shifted(f=lambda X: X.f + 1)
 
 
-def copied_rows(require="roc_auc>=0.8"):
+def copied_rows(require="roc_auc>=0.95"):
+    (X, y), test = data(0), data(1)
+    train = pd.concat([X, test[0][:1400]]), pd.concat([y, test[1][:1400]])
+    return diagnosed(RandomForestClassifier(20, random_state=0), train, test, require)
+
+
+def harmless_copies():
     (X, y), test = data(0), data(1)
     train = pd.concat([X, test[0][:200]]), pd.concat([y, test[1][:200]])
-    return diagnosed(LogisticRegression(), train, test, require)
-
-
-def giveaway_column():
-    return linear(lambda X, y: (X.assign(refund=y * (50 + 9 * abs(X.d))), y), "roc_auc>=0.9")
+    return diagnosed(LogisticRegression(), train, test, "roc_auc>=0.8")
 
 
 def saved_scores(require, power=1):

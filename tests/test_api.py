@@ -9,6 +9,7 @@ import sys
 from importlib import import_module
 from typing import Any
 
+import numpy as np
 import pytest
 
 import reportgen
@@ -67,6 +68,11 @@ def test_a_misspelt_option_gets_a_suggestion():
         reportgen.evaluate_predictions([0, 1], [0, 1], requires="recall>=0.5")
 
 
+def test_an_option_may_be_a_numpy_value():
+    y = np.array([0, 1, 1])
+    assert reportgen.evaluate_predictions(y, y, positive=y[0]).to_dict()["positive"] == 0
+
+
 def test_help_on_the_package_lists_the_entry_points():
     program = "import reportgen; help(reportgen)"
     text = subprocess.check_output([sys.executable, "-X", "utf8", "-c", program], encoding="utf-8")
@@ -99,7 +105,8 @@ def test_a_type_checker_finds_the_mistakes_in_a_script(tmp_path):
     # Following the libraries that reportgen imports would take a minute, and the options need none of them.
     (tmp_path / "mypy.ini").write_text(
         "[mypy]\nfollow_imports = skip\nignore_missing_imports = True\n"
-        "[mypy-reportgen,reportgen.api,reportgen.options,reportgen.report,numpy.*]\nfollow_imports = silent\n"
+        "[mypy-reportgen,reportgen.api,reportgen.options,reportgen.report,reportgen.results.base,numpy.*]\n"
+        "follow_imports = silent\n"
     )
     output = subprocess.run(
         [sys.executable, "-m", "mypy", "script.py"], cwd=tmp_path, capture_output=True, text=True

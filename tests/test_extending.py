@@ -146,6 +146,7 @@ def test_a_new_check_is_everywhere(registered, words):
         {
             **{f"cause.toy.{form}": "Too good" for form in ("name", "the", "remedy")},
             "finding.toy.perfect.evidence": "It makes {errors:number} errors.",
+            "finding.toy.perfect.short": "it never errs",
             "finding.toy.perfect.action": "look for the answer among the features",
             "finding.toy.imperfect.evidence": "It does err, {errors:number} times.",
         }

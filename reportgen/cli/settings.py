@@ -29,7 +29,7 @@ def with_project_options(given: argparse.Namespace, commands: dict[str, Parser])
             raise InputError(
                 f"In {given.config}, {name} must be one of {flags[name].choices}, not {value!r}."
             )
-        if name in ("target", "prediction", "lang", "sample_weight", "cluster", "row_id"):
+        if name in ("target", "prediction", "lang", "sample_weight", "cluster", "row_id", "time"):
             value = str(value)
         elif name in ("score", "groups", "trust"):
             value = (

@@ -1,6 +1,5 @@
 """Runs every check, and ranks the causes that they find."""
 
-import dataclasses
 from typing import get_args
 
 from msgspec.structs import replace
@@ -15,24 +14,27 @@ from reportgen.results.decision import Decision, Finding, FindingStatus, Referen
 def diagnose(evidence: Evidence) -> Decision:
     results: list[tuple[Check, Finding]] = []
 
-    def after(stage: Stage, evidence: Evidence) -> Evidence:
+    def run(stage: Stage) -> None:
         results.extend(
             (check, finding)
             for check in CHECKS
             if check.stage is stage
             for finding in check.findings(evidence)
         )
-        return dataclasses.replace(evidence, findings=tuple(finding for _, finding in results))
+        evidence.findings = tuple(finding for _, finding in results)
 
-    decision, evidence = evidence.decision, after(Stage.AUDIT, evidence)
+    run(Stage.AUDIT)
+    decision = evidence.decision
     if decision.verdict != "approve":
-        # No reference can be judged on test rows that train holds.
+        # No reference can be judged on a split that leaks.
         if evidence.training is not None and not evidence.invalidated:
-            fitted = references.fit(evidence.evaluation, evidence.training, evidence.model)
-            evidence = dataclasses.replace(evidence, fitted=fitted)
-        after(Stage.ELIMINATION, after(Stage.DIAGNOSIS, evidence))
-    elif evidence.invalidated:
-        decision = replace(decision, verdict="inconclusive", blocked_by_leakage=True)
+            evidence.fitted = references.fit(evidence.evaluation, evidence.training, evidence.model)
+        run(Stage.DIAGNOSIS)
+        run(Stage.ELIMINATION)
+    if evidence.invalidated and decision.verdict in ("approve", "inconclusive"):
+        decision = replace(
+            decision, verdict="inconclusive", blocked_by_leakage=True, rows_needed=None, too_few_rows=False
+        )
 
     findings = [finding for _, finding in sorted(results, key=lambda result: _place(*result))]
     causes = list(dict.fromkeys(finding.cause for finding in findings if finding.status == "found"))

@@ -10,7 +10,7 @@ import pandas as pd
 from reportgen.diagnosis.references import References
 from reportgen.evaluation.evaluation import Evaluation
 from reportgen.inputs.arrays import is_sparse
-from reportgen.inputs.columns import as_floats
+from reportgen.inputs.columns import ColumnKind, as_floats
 from reportgen.inputs.sample import Sample
 from reportgen.inputs.training import Training
 from reportgen.models.model import Model
@@ -19,8 +19,10 @@ from reportgen.results.performance import ThresholdStudy
 from reportgen.segments.proxies import ProxyOf
 
 
-@dataclass(frozen=True)
+@dataclass
 class Evidence:
+    """It grows as the audit and each stage of the diagnosis run."""
+
     evaluation: Evaluation
     """Of rows in memory: on an engine, an even sample of them."""
     decision: Decision
@@ -63,21 +65,25 @@ class Evidence:
     @cached_property
     def column_keys(self) -> tuple[np.ndarray, np.ndarray]:
         assert self.training is not None
-        features, train = self.sample.features, self.training.frame
-        names = [name for name in train if features.kinds[name] not in ("identifier", "other")]
-        keys = np.empty((len(names), len(train) + self.sample.rows), dtype=np.uint64)
-        for place, name in enumerate(names):
-            kind, parts = features.kinds[name], (train[name], features.frame[name])
-            if kind in ("number", "date", "pixel"):
-                values = np.concatenate([as_floats(part, kind) for part in parts])
-                # A trip through a text file or float32 must not hide a copy.
-                narrow = (
-                    values.astype(np.float32).astype(float) if (np.nan_to_num(values) % 1).any() else values
-                )
-                keys[place] = pd.util.hash_array(np.nan_to_num(narrow, nan=np.inf) + 0.0)
-            else:
-                keys[place] = pd.util.hash_array(pd.factorize(pd.concat(parts))[0])
+        kinds, train = self.sample.features.kinds, self.training.frame
+        names = [name for name in train if kinds[name] not in ("identifier", "other")]
+        keys = column_keys([train, self.sample.features.frame], names, kinds)
         return keys[:, : len(train)], keys[:, len(train) :]
+
+
+def column_keys(frames: list[pd.DataFrame], names: list[str], kinds: dict[str, ColumnKind]) -> np.ndarray:
+    """A hash of each cell, with a row for each column."""
+    keys = np.empty((len(names), sum(map(len, frames))), dtype=np.uint64)
+    for place, name in enumerate(names):
+        kind, parts = kinds[name], [frame[name] for frame in frames]
+        if kind in ("number", "date", "pixel"):
+            values = np.concatenate([as_floats(part, kind) for part in parts])
+            # A trip through a text file or float32 must not hide a copy.
+            narrow = values.astype(np.float32).astype(float) if (np.nan_to_num(values) % 1).any() else values
+            keys[place] = pd.util.hash_array(np.nan_to_num(narrow, nan=np.inf) + 0.0)
+        else:
+            keys[place] = pd.util.hash_array(pd.factorize(pd.concat(parts))[0])
+    return keys
 
 
 def combined(column_keys: np.ndarray) -> np.ndarray:

@@ -68,6 +68,11 @@ class Scorer:
         value = float(np.average(merit, weights=design.weight))
         return Score(value, (merit - value) / design.weight.sum(), design)
 
+    def chance(self, truth: np.ndarray) -> Score:
+        """Of the best constant answer."""
+        constant = truth.mean(keepdims=True) if self.metric == "r2" else np.bincount(truth, minlength=2)
+        return self.score(truth, np.tile(constant, (len(truth), 1)))
+
 
 def own_output(sample: Sample, rows: np.ndarray) -> np.ndarray:
     """The user's model on some test rows, in the form that a scorer scores."""

@@ -45,7 +45,10 @@ class EngineTestSet:
     ) -> None:
         self.source, self.adapter, self.train, self.cleanup = source, adapter, train, cleanup
         self.roles = _roles(source, table, options)
-        self.options = options.replace(groups=None, sample_weight=None, row_id=None)  # `roles` has them now.
+        self.time = options.time
+        self.options = options.replace(
+            groups=None, sample_weight=None, row_id=None, time=None
+        )  # `roles` has them now.
         # Where the truth has to tell what the model's output is, the first rows of a sorted file would not.
         self.pilot = _pilot(source, self.roles, at_random=adapter is not None and adapter.regression is None)
 
@@ -56,7 +59,7 @@ class EngineTestSet:
         if self.adapter is not None:
             features = pilot[roles.features]
             rows = align(("y", pilot[roles.truth]), ("X", features), self.options)
-            rows.role_columns += [*roles.groups, *filter(None, [roles.row_id])]
+            rows.role_columns += [*roles.groups, *filter(None, [roles.row_id, self.time])]
             model = model_input.bind(self.adapter, features, rows)
             model, predictions = predict(model, rows.truth, self.options)
             # It travels to Spark's workers, so it must hold no rows.
@@ -103,6 +106,7 @@ def _roles(source: Source, table: NamedTable, options: Options) -> Roles:
     features = table.features
     if features is None:
         features = [name for name in source.names if name not in (*table.labels, *table.scores, weight)]
+    features = list(dict.fromkeys([*features, *column_names("time", options.time)]))
     groups = column_names("groups", options.groups)
     return Roles(table.truth, table.predicted, table.scores, features, groups, weight, row_id)
 

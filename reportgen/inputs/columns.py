@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reportgen import limits
+from reportgen.errors import InputError, listed
 from reportgen.inputs import identifiers
 from reportgen.inputs.labels import plain
 from reportgen.results.base import Label
@@ -94,6 +95,7 @@ def as_floats(column: pd.Series, kind: ColumnKind) -> np.ndarray:
 
 
 def _seconds(dates: pd.Series) -> np.ndarray:
+    dates = dates.dt.to_timestamp() if isinstance(dates.dtype, pd.PeriodDtype) else dates
     timestamps = pd.to_datetime(dates, errors="coerce", format="ISO8601", utc=dates.dtype.kind != "M")
     timestamps = timestamps.dt.tz_localize(None).to_numpy("datetime64[us]", copy=True)
     # Before pandas 3, its dates end in 2262, short of an open end such as 9999-12-31.
@@ -105,13 +107,25 @@ def _seconds(dates: pd.Series) -> np.ndarray:
     return (timestamps - np.datetime64(0, "s")) / np.timedelta64(1, "s")
 
 
+def time_kind(name: str, column: pd.Series) -> ColumnKind:
+    """Of the column that the user named as `time`."""
+    kind: ColumnKind = "number" if column.dtype.kind in "fium" else "date"
+    unread = column[np.isnan(as_floats(column, kind)) & column.notna().to_numpy()]
+    if len(unread) or column.isna().all():
+        raise InputError(
+            f"time must be a column of dates or numbers, and {name!r} holds "
+            f"{listed(unread.head(3)) or 'nothing'}. Convert it, as with pandas.to_datetime."
+        )
+    return kind
+
+
 def kind_of(name: str, column: pd.Series) -> ColumnKind:
     values = column.dropna()
     if column.dtype.kind == "M":
         return "date"
     if column.dtype.kind == "b" or values.empty:
         return "category"
-    words = _words(name)
+    words = words_of(name)
     if column.dtype.kind in "fium":
         return "identifier" if _is_numeric_key(words, as_floats(values, "number")) else "number"
     values = values.astype(object)
@@ -127,7 +141,7 @@ def kind_of(name: str, column: pd.Series) -> ColumnKind:
     return _kind_of_strings(words, [text for value in values if (text := str(value).strip())])
 
 
-def _words(name: str) -> str:
+def words_of(name: str) -> str:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
     ascii_only = unicodedata.normalize("NFKD", spaced).encode("ascii", "ignore").decode()
     return " ".join(re.findall(r"[a-z]+", ascii_only.lower()))

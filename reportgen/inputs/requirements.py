@@ -27,7 +27,9 @@ _APPLIES_TO = {
 
 def parse_all(options: Options, task: Task, classes: Classes | None) -> list[Requirement]:
     for name, tasks in _APPLIES_TO.items():
-        if getattr(options, name) not in (None, [], {}) and name not in task.options:
+        value = getattr(options, name)
+        given = bool(value) if isinstance(value, list | dict) else value is not None
+        if given and name not in task.options:
             raise InputError(f"{name} applies to {tasks}, and this task is {task.name}.")
     requirements = list(dict.fromkeys(_parse(text, options, task, classes) for text in options.require))
     depends = any(METRICS[r.metric].uses_positive and r.of_class is None for r in requirements)

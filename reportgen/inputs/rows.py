@@ -16,13 +16,13 @@ from reportgen.inputs.arrays import (
     as_table,
     is_sparse,
 )
-from reportgen.inputs.columns import ColumnKind
+from reportgen.inputs.columns import ColumnKind, time_kind
 from reportgen.inputs.predictions import Predictions
 from reportgen.options import Options
 from reportgen.results.base import Label
 
 # The options that give one value per row, or name the column that holds it.
-ROLES = ("sample_weight", "cluster", "row_id")
+ROLES = ("sample_weight", "cluster", "row_id", "time")
 # The dense copy of a sparse matrix that segments and data checks read: 40 MB of floats.
 DENSE_CELLS = 5_000_000
 # However many rows there are, so many columns at least are worth searching, and more would only be slow.
@@ -94,6 +94,8 @@ def align(y: tuple[str, Any], features: tuple[str, Any], options: Options) -> Ro
 
     roles = {role: column(role, given) for role in ROLES if (given := getattr(options, role)) is not None}
     kinds |= {given: "identifier" for given in (options.cluster, options.row_id) if isinstance(given, str)}
+    if options.time is not None:
+        kinds[options.time] = time_kind(options.time, roles["time"])
     groups = options.groups
     if groups is None:
         groups = pd.DataFrame(index=truth.index)

@@ -19,6 +19,12 @@ class Training:
     truth: np.ndarray
     data: Any
     """The rows as the model takes them."""
+    unread: pd.DataFrame
+    """The other columns that it shares with the test features, such as a patient or a date."""
+    index: pd.Index
+
+    def column(self, name: str) -> pd.Series:
+        return (self.frame if name in self.frame else self.unread)[name]
 
     @property
     def rows(self) -> int:
@@ -55,14 +61,10 @@ def check(train: Pair | None, sample: Sample, test: Any = None, data: Any = None
             raise InputError(
                 "X_train is a sparse matrix, so the test features must be one of the same width."
             )
-        frame = pd.DataFrame(data[:, [int(name[1:]) for name in wanted]].toarray(), columns=wanted)
+        frame = table = pd.DataFrame(data[:, [int(name[1:]) for name in wanted]].toarray(), columns=wanted)
     else:
-        frame = _same_columns(
-            aligner.aligned("X_train", given, as_table("X_train", given)),
-            given,
-            wanted,
-            all_needed=bool(columns),
-        )
+        table = aligner.aligned("X_train", given, as_table("X_train", given))
+        frame = _same_columns(table, given, wanted, all_needed=bool(columns))
         if is_sparse(test):
             raise InputError("X is a sparse matrix, so X_train must be one too.")
 
@@ -76,8 +78,12 @@ def check(train: Pair | None, sample: Sample, test: Any = None, data: Any = None
         raise InputError(
             f"No row of y_train has a value like the test set's: it starts with {listed(column.head(3))}."
         )
+    unread = take(
+        table[[name for name in sample.features.kinds if name in table and name not in frame]], usable
+    )
     frame = take(frame, usable)
-    return Training(frame, truth[usable], frame if data is None else take(data, usable))
+    data = frame if data is None else take(data, usable)
+    return Training(frame, truth[usable], data, unread, aligner.index[usable])
 
 
 def _same_columns(frame: pd.DataFrame, given: Any, wanted: list[str], *, all_needed: bool) -> pd.DataFrame:

@@ -14,6 +14,8 @@ from reportgen.tasks import TASKS
 SIGNS = {">": ">", ">=": "≥", "<": "<", "<=": "≤", "==": "="}
 # What a name, and a list of categories, may take up on page one.
 SHORT_WORDS, SHORT_CHARACTERS, LISTED_VALUES = 4, 36, 3
+# Elsewhere, as many as a sentence can list.
+LISTED_NAMES = 8
 
 
 class ReportFormatter:
@@ -179,24 +181,38 @@ class ReportFormatter:
         return f"{column}{NO_BREAK}{SIGNS[condition.op]}{NO_BREAK}{cut}"
 
     def finding(self, finding: Finding, part: str = "evidence") -> str:
-        """`part` is "evidence", or "action" for a cause that was found."""
-        t, facts = self.t, self._facts(finding)
+        """`part` is "evidence", "action" for a cause that was found, or "short" for a leak."""
+        t, facts = self.t, self.facts(finding.facts)
         key = f"finding.{finding.cause}.{finding.code}.{part}"
         text = t(key if key in t.sentences else f"finding.any.{finding.code}.{part}", **facts)
         if part == "action" and "parameter" in facts:
             return t(f"finding.tune.{facts['direction']}", action=text, **facts)
         return text
 
-    def _facts(self, finding: Finding) -> dict[str, Any]:
-        t, facts = self.t, dict(finding.facts)
+    def facts(self, given: dict[str, Any]) -> dict[str, Any]:
+        """A finding's facts, with those that are not plain numbers already worded."""
+        t, facts = self.t, dict(given)
         if compared_on := self.results.decision.reference_metric:
             facts["metric"] = self.metric(compared_on, "the")
         for name in facts.keys() & {"reference", "family", "where"}:
             facts[name] = t(f"{name}.{facts[name]}")
         for name in facts.keys() & {"with_gaps", "complete"}:
             facts[name] = self.level(facts[name])
-        if facts.get("columns"):
-            facts["columns"] = t.listing(t.quoted(self.column(column)) for column in facts["columns"])
+        if columns := facts.get("columns") or ([facts["column"]] if "column" in facts else []):
+            facts["columns"] = self._some(
+                [t.quoted(self.column(column)) for column in columns], "more_columns"
+            )
+        if "classes" in facts:
+            facts["classes"] = self._some([self.quoted_class(k) for k in facts["classes"]], "more_classes")
+        if measure := facts.get("measure"):
+            facts |= {name: self.value(measure, facts[name]) for name in ("tested", "validated")}
+            facts["measure"] = self.metric(measure, "the")
         if "column" in facts:
             facts["column"] = t.quoted(self.column(facts["column"]))
         return facts
+
+    def _some(self, names: list[str], more: str) -> str:
+        most = LISTED_VALUES if self.brief else LISTED_NAMES
+        return self.t.listing(
+            [*names[:most], self.t(f"format.{more}", count=len(names) - most)] if len(names) > most else names
+        )

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from msgspec import field
 
+from reportgen.results.audit import AuditResult, Question
 from reportgen.results.base import Estimate, Record
 
 Verdict = Literal["approve", "redesign", "inconclusive", "no_requirements"]
@@ -83,6 +84,11 @@ class Finding(Record, frozen=True):
         expected = "undecided" if role == "lead" else "found"
         return self.status == expected and (self.role or _STORED_ROLES.get(self.code)) == role
 
+    @property
+    def inflates(self) -> bool:
+        """Whether it makes the model look better, and so explains no failure."""
+        return self.has_role("invalidates") or self.has_role("flatters")
+
 
 class Reference(Record, frozen=True):
     name: str
@@ -106,9 +112,14 @@ class Decision(Record, frozen=True):
     blocked_by_leakage: bool = False
     too_few_rows: bool = False
     """Whether approval is out of reach for there being under `FEWEST_ROWS`."""
+    audit: list[AuditResult] = []
+    questions: list[Question] = []
 
     def finding(self, role: Role) -> Finding | None:
         return next((each for each in self.findings if each.has_role(role)), None)
+
+    def audit_of(self, finding: Finding) -> AuditResult | None:
+        return next((each for each in self.audit if each.blocks and each.code == finding.code), None)
 
     @property
     def missing_input(self) -> str | None:

@@ -15,6 +15,8 @@ from reportgen.segments.conditions import MOST_COLUMNS, levels_of
 ProxyOf = Literal["target", "output", "error"]
 # A proxy agrees so closely that a sample shows it. On a few rows, any column may agree by chance.
 INSPECTED_ROWS, FEWEST_ROWS = 5000, 30
+# A column that determines the target leads all others in any few rows.
+SCREENED_ROWS, SCREENED_COLUMNS = 500, 10
 _OUTCOME_WORDS = {
     "correct",
     "incorrect",
@@ -38,7 +40,8 @@ def proxy_columns(sample: Sample, seed: int) -> dict[str, tuple[ProxyOf, float]]
     features, truth = sample.features, sample.truth[rows]
     outputs, errors = _outputs_and_errors(sample, rows)
     found: dict[str, tuple[ProxyOf, float]] = {}
-    for name in features.named("number", "category")[:MOST_COLUMNS]:
+    names = features.named("number", "category")
+    for name in [*names[:MOST_COLUMNS], *_nearest_the_target(sample, rows, names[MOST_COLUMNS:])]:
         column = features.frame[name].iloc[rows]
         numbers = as_floats(column, "number") if features.kinds[name] == "number" else None
         ranks = None if numbers is None else _ranks(numbers)
@@ -63,6 +66,18 @@ def proxy_columns(sample: Sample, seed: int) -> dict[str, tuple[ProxyOf, float]]
         if (share := _determines_target(sample, truth, levels, few, numbers, ranks)) is not None:
             found[name] = ("target", share)
     return found
+
+
+def _nearest_the_target(sample: Sample, rows: np.ndarray, names: list[str]) -> list[str]:
+    """Of the columns that a wide table leaves no time for, the few that are most correlated with it."""
+    numbers = [name for name in names if sample.features.frame[name].dtype.kind in "fiub"]
+    if not numbers:
+        return []
+    rows = rows[:: 1 + len(rows) // SCREENED_ROWS]
+    table = np.nan_to_num(sample.features.frame[numbers].iloc[rows].to_numpy(float, na_value=np.nan))
+    truth = sample.truth[rows]
+    strength = np.nan_to_num(abs((truth - truth.mean()) @ table) / table.std(axis=0), posinf=0)
+    return [numbers[place] for place in np.argsort(-strength, kind="stable")[:SCREENED_COLUMNS]]
 
 
 def _inspected(sample: Sample, seed: int) -> np.ndarray:

@@ -70,18 +70,6 @@ def test_a_shift_names_its_column_and_a_harmless_one_is_not_blamed():
     assert finding(report, "distribution_shift")["code"] == "harmless"
 
 
-def test_copied_rows_block_approval():
-    assert scenes.linear(require="roc_auc>=0.8").approved
-    report = scenes.copied_rows()
-    assert (report.approved, causes(report)) == (False, ["leakage"])
-    assert finding(report, "leakage")["facts"]["copied"] == 200
-
-
-def test_a_giveaway_column_is_named_on_page_one():
-    report = scenes.giveaway_column()
-    assert "“refund”" in report.context("en")["cover"]["highlights"][0]
-
-
 @pytest.mark.parametrize("seed", range(4))
 def test_natural_duplicates_are_not_leakage(seed):
     frame = pd.read_csv(real("mammography.csv.gz"))

@@ -17,7 +17,7 @@ def counts():
 
 
 def leaked_and_failed():
-    return scenes.copied_rows("roc_auc>=0.99")
+    return scenes.copied_rows("roc_auc>=0.9999")
 
 
 def tiny():
@@ -60,9 +60,8 @@ SCENES = {
     "inadequate_features.better_exists": scenes.stump,
     "inadequate_features.nothing_missed": scenes.no_requirements,
     "inadequate_features.learns_features": scenes.network_of_texts,
-    "leakage.copied_rows": scenes.copied_rows,
-    "leakage.giveaway": scenes.giveaway_column,
-    "leakage.natural": scenes.stump,
+    "leakage.noted": scenes.harmless_copies,
+    "leakage.no_sign": scenes.stump,
     "distribution_shift.repairable": scenes.changed_unit,
     "distribution_shift.columns": scenes.broken_column,
     "distribution_shift.relation": scenes.harder_test_rows,

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from reportgen.render.formatter import ReportFormatter
 from reportgen.render.sections import (
+    audit,
     classification,
     decision,
     errors,
@@ -28,6 +29,7 @@ SECTIONS = [
     Section("regression", regression.section),
     Section("explanations", explanations.section),
     Section("errors", errors.section),
+    Section("audit", audit.section),
     Section("decision", decision.section),
     Section("method", method.section),
 ]

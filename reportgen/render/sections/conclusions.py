@@ -2,7 +2,7 @@
 action."""
 
 from reportgen.render.formatter import ReportFormatter
-from reportgen.render.sections import highlights
+from reportgen.render.sections import audit, highlights
 from reportgen.results.decision import FEWEST_ROWS, Finding, RequirementResult
 
 MOST_WORDS = 196  # 200, with the heading.
@@ -11,9 +11,11 @@ MOST_WORDS = 196  # 200, with the heading.
 def paragraphs(fmt: ReportFormatter) -> list[str]:
     """With less and less detail until they fit. Names are already short, so the least detail always does."""
     for detail in (3, 2, 1, 0):
+        why = [_where(fmt, detail), _cause(fmt, detail)]
         told = [
             f"{_obtained(fmt, detail)} {_required(fmt, detail)}",
-            f"{_where(fmt, detail)} {_cause(fmt, detail)}".strip(),
+            # A leak comes first, since it undoes the figures just given.
+            " ".join(reversed(why) if fmt.results.decision.blocked_by_leakage else why).strip(),
             action(fmt),
         ]
         if len(" ".join(told).split()) <= MOST_WORDS:
@@ -145,7 +147,12 @@ def _cause(fmt: ReportFormatter, detail: int) -> str:
     if fmt.reversed:
         return t("conclusions.no_cause.reversed")
     if finding := leading(fmt):
-        explains = decision.verdict == "redesign" and not finding.has_role("flatters")
+        if leak := decision.audit_of(finding):
+            evidence = [fmt.finding(finding)] if detail >= 2 else []
+            return " ".join(
+                [t("conclusions.leak"), *evidence, audit.main_estimate(fmt, leak) if detail else ""]
+            ).strip()
+        explains = decision.verdict == "redesign" and not finding.inflates
         named = t(
             "verdict.why.cause" if explains else "conclusions.risk", cause=t(f"cause.{finding.cause}.the")
         )

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from reportgen.render.formatter import ReportFormatter
-from reportgen.render.sections import conclusions, highlights, marks
+from reportgen.render.sections import audit, conclusions, highlights, marks
 from reportgen.results.decision import FEWEST_ROWS, RequirementResult
 
 # The most that page one has room for.
@@ -34,6 +34,7 @@ def section(fmt: ReportFormatter) -> dict[str, Any]:
             "label": t(f"verdict.{decision.verdict}"),
             "text": verdict_text(brief),
         },
+        "audit": " ".join(audit.on_cover(brief)),
         "headline": _headline(brief),
         "requirements": [check_row(brief, check) for check in checks],
         "more_requirements": len(decision.requirements) - len(checks),
@@ -48,7 +49,7 @@ def section(fmt: ReportFormatter) -> dict[str, Any]:
 def _density(page: dict[str, Any]) -> str:
     """The type size that fills one page and no more, from a count of its lines."""
     texts = [*page["highlights"], *page["conclusions"], page["verdict"]["text"] * 2]
-    texts += ["".join(text for _, text in page["signoff"]), page["warning"] * 2]
+    texts += ["".join(text for _, text in page["signoff"]), page["warning"] * 2, page["audit"]]
     lines = sum(math.ceil(len(text) / 95) for text in texts) + 2 * len(page["title"]) // 28
     lines += max(7, sum(1 + max(1, len(row["text"]) // 26) for row in page["requirements"]) + 4)
     lines += 2 * (sum(len(value) + 12 for _, value in page["facts"]) // 110)
@@ -130,6 +131,8 @@ def verdict_text(fmt: ReportFormatter) -> str:
         sentences.append(t(f"verdict.why.reversed.{fmt.reversed}"))
     if results.stacked_by is not None:
         sentences.append(t("verdict.why.stacked", column=fmt.column(results.stacked_by)))
+    if results.decision.verdict == "approve" and results.provenance.train_rows is None:
+        sentences.append(t("verdict.why.leakage_unchecked"))
     return " ".join(filter(None, sentences))
 
 
@@ -144,10 +147,17 @@ def _why(fmt: ReportFormatter) -> str:
 
     if decision.verdict == "approve" and fmt.results.stacked_by is not None:
         return t("verdict.why.approve_pooled")
+    leak = decision.finding("invalidates")
+    if decision.blocked_by_leakage and leak:
+        untrusted = t("verdict.why.leakage", finding=fmt.finding(leak, "short"))
+        estimate = audit.main_estimate(fmt, decision.audit_of(leak))
+        return " ".join(
+            filter(
+                None, [untrusted, estimate, t("verdict.why.leakage_next", action=fmt.finding(leak, "action"))]
+            )
+        )
     if decision.verdict in ("approve", "no_requirements"):
         return t(f"verdict.why.{decision.verdict}")
-    if decision.blocked_by_leakage:
-        return t("verdict.why.leakage")
     sentences = []
     if missed := named("missed", "missed_within_interval"):
         sentences.append(t("verdict.why.missed", **missed))
@@ -166,14 +176,11 @@ def _why(fmt: ReportFormatter) -> str:
         sentences.append(t("verdict.why.within_interval"))
     elif within := named("missed_within_interval"):
         sentences.append(t("verdict.why.partly_within_interval", **within))
+    if leak:
+        sentences.append(t("verdict.why.inflated", finding=fmt.finding(leak, "short")))
     cause = conclusions.leading(fmt)
-    if (
-        cause
-        and decision.verdict == "redesign"
-        and not decision.miss_is_unsure
-        and not cause.has_role("flatters")
-    ):
+    if cause and decision.verdict == "redesign" and not decision.miss_is_unsure and not cause.inflates:
         sentences.append(t("verdict.why.cause", cause=t(f"cause.{cause.cause}.the")))
-    if decision.rows_needed and (decision.miss_is_unsure or decision.verdict == "inconclusive"):
+    if decision.rows_needed and not leak and (decision.miss_is_unsure or decision.verdict == "inconclusive"):
         sentences.append(t("verdict.why.rows_needed", rows=decision.rows_needed))
     return " ".join(sentences)

@@ -36,7 +36,9 @@ def section(fmt: ReportFormatter) -> dict[str, Any]:
             )
         ),
         "causes": [
-            _cause(fmt, finding, first=place == 0 and branch == "no" and not fmt.reversed)
+            _cause(
+                fmt, finding, first=place == 0 and branch == "no" and not (fmt.reversed or finding.inflates)
+            )
             for place, finding in enumerate(decision.findings)
         ]
         + [
