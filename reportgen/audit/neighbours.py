@@ -12,7 +12,6 @@ from reportgen.inputs.arrays import is_sparse
 # A row is a near copy when it is this much nearer to its twin than to its tenth neighbour. In four
 # dimensions, chance gives that to 3 rows in 100, and in more to fewer.
 NEAR, NEIGHBOUR, FEWEST_COLUMNS = 0.25, 10, 4
-LOOSELY_NEAR = 2 * NEAR
 # The cosine of two texts' weighted words, when about one word in five differs.
 NEAR_TEXT = 0.7
 # The start of a text tells a copy.
@@ -39,7 +38,11 @@ def nearest(points: np.ndarray, among: np.ndarray, count: int) -> tuple[np.ndarr
 
 class Neighbours:
     def __init__(self, pool: Pool) -> None:
-        self.pool, self.near = pool, NEAR
+        self.pool, self.near, self.near_text = pool, NEAR, NEAR_TEXT
+
+    def loosen(self) -> None:
+        """Once there are known to be copies, a doubtful one is better left out than kept."""
+        self.near, self.near_text = 2 * NEAR, NEAR_TEXT**2
 
     @cached_property
     def vectors(self) -> Any | None:
@@ -76,7 +79,9 @@ class Neighbours:
         others = among[places]
         order = np.argsort(others == rows[:, None], axis=1, kind="stable")[:, :-1]
         others, distances = (np.take_along_axis(each, order, axis=1) for each in (others, distances))
-        return others, distances < (1 - NEAR_TEXT if is_sparse(vectors) else self.near * distances[:, -1:])
+        return others, distances < (
+            1 - self.near_text if is_sparse(vectors) else self.near * distances[:, -1:]
+        )
 
     def of(self, rows: np.ndarray, among: np.ndarray) -> Nearest:
         others, near = self._around(rows, among)

@@ -230,7 +230,9 @@ def _determines_target(
     if np.sort(np.bincount(truth, minlength=2))[-2] < 10:
         return None
     share = _impurity_removed(levels, truth)
-    if share >= (0.8 if few else 0.95):
+    # A column with one value for each class is the label itself, with a few rows in 100 changed.
+    is_flag = len(np.unique(levels)) <= len(sample.classes) + 1
+    if share >= (0.7 if is_flag else 0.8 if few else 0.95):
         return share
     if sample.task.has_positive and numbers is not None and not np.isnan(numbers).any():
         low, high = sorted((np.quantile(numbers[truth == k], [0.002, 0.998]) for k in (0, 1)), key=sum)

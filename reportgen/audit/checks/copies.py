@@ -9,7 +9,7 @@ import pandas as pd
 
 from reportgen.audit.check import AuditCheck, Clear, Leak, passed, unchecked
 from reportgen.audit.checks.oversampling import Oversampling
-from reportgen.audit.neighbours import LOOSELY_NEAR, NEIGHBOUR, Neighbours, components
+from reportgen.audit.neighbours import NEIGHBOUR, Neighbours, components
 from reportgen.audit.pool import Pool
 from reportgen.audit.retesting import Retester
 from reportgen.diagnosis.evidence import column_keys, combined
@@ -133,8 +133,7 @@ def _near_copies(pool: Pool, retester: Retester, copied: np.ndarray) -> Leak | N
 
     measured = pool.some(pool.test, MEASURED_ROWS)
     share = float(near.mean())
-    # Now that there are copies, a doubtful one is better left out than kept.
-    neighbours.near = LOOSELY_NEAR
+    neighbours.loosen()
     near = neighbours.of(measured, train).is_near
     retest = retester.on_rows("without_copies", ~near, measured - len(pool.train))
     if retest is None and not retester.lacks:
