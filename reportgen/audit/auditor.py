@@ -104,8 +104,10 @@ def _judged(
     estimates = [(each, honest[each.metric, each.of_class]) for each in requirements]
     misses = any(estimate.value is None or not each.holds(estimate.value) for each, estimate in estimates)
     clears = not misses and all(each.settled_by(estimate) for each, estimate in estimates)
-    if decision.verdict == "approve":
-        matters = not clears and (leak.certain or (inflates and misses) or (large and not leak.if_harmless))
+    if decision.verdict == "approve" and leak.if_harmless:
+        matters = inflates and misses
+    elif decision.verdict == "approve":
+        matters = misses or (not clears and (leak.certain or inflates))
     else:
         # With no approval at stake, a leak is a cause only for making the figures look better than they are.
         matters = inflates if leak.certain else large

@@ -218,6 +218,12 @@ def test_stacked_rows_settle_nothing():
     assert finding.estimates[0].estimate.low == pytest.approx(once.score.low)
 
 
+def test_rows_that_coincide_in_a_coarse_table_are_no_copies():
+    X, y = table(6000)
+    report = Project(*split(pd.get_dummies(X[list("abc")].round().astype(str)), y)).report(0.6)
+    assert report.approved and not found(report)
+
+
 def test_a_leak_that_changes_nothing_is_noted_and_is_no_cause():
     report = giveaway()[0].report(0.6)
     assert report.approved and report.to_dict()["decision"]["causes"] == []

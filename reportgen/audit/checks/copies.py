@@ -1,8 +1,7 @@
-"""Test rows that are copies: of training rows, exactly or nearly, or of each other."""
+"""Test rows that are copies of training rows, exactly or nearly."""
 
 import math
 from collections.abc import Iterator
-from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ from reportgen.audit.checks.oversampling import Oversampling
 from reportgen.audit.neighbours import NEIGHBOUR, Neighbours, components
 from reportgen.audit.pool import Pool
 from reportgen.audit.retesting import Retester
-from reportgen.diagnosis.evidence import column_keys, combined
+from reportgen.diagnosis.evidence import combined
 from reportgen.inputs.arrays import is_sparse
 from reportgen.results.decision import FEWEST_ROWS
 
@@ -28,8 +27,8 @@ NATURAL_SHARE = 0.1
 NEAR_IN_A_CLASS = 0.65
 # A twin whose target differs this much less than an unrelated neighbour's is the same observation.
 SAME_TARGET = 0.25
-# Of the distinct test rows. A join that multiplies rows repeats most of them.
-MOSTLY_REPEATED = 0.5
+# Of rows with the same features, the share that has the same target if they are copies.
+SAME_OBSERVATION = 0.98
 # The test rows that show whether there are near copies; those that are measured if so; and the rows searched.
 PROBED_ROWS, MEASURED_ROWS, SEARCHED_ROWS = 400, 5000, 50_000
 
@@ -44,7 +43,7 @@ def _exceeds(copied: int, rows: int, twins: int, among: int) -> bool:
     return copied >= 3 and excess > SURE_Z * error and excess >= SMALLEST_EXCESS
 
 
-def _repeated(keys: np.ndarray) -> np.ndarray:
+def repeated(keys: np.ndarray) -> np.ndarray:
     return pd.Series(keys).duplicated(keep=False).to_numpy()
 
 
@@ -52,14 +51,14 @@ def _implied_share(test: np.ndarray, train_rows: int) -> float:
     """Of test rows with a twin in train, from those with one among themselves. A larger set offers more
     twins, but ever fewer new ones."""
     times = min(train_rows / len(test), 3) if len(test) else 0
-    return 1 - (1 - _repeated(test).sum() / max(len(test), 1)) ** times
+    return 1 - (1 - repeated(test).sum() / max(len(test), 1)) ** times
 
 
-def _coinciding(keys: np.ndarray, pool: Pool) -> float:
+def coinciding(keys: np.ndarray, pool: Pool) -> float:
     """The share of rows that would have a twin for want of columns to tell them apart."""
     if pool.read("text") or (pool.model is not None and is_sparse(pool.model.data)):
         return 0.0
-    return float(_repeated(combined(pool.rng().permuted(keys, axis=1))).mean())
+    return float(repeated(combined(pool.rng().permuted(keys, axis=1))).mean())
 
 
 class CopiedRows(AuditCheck):
@@ -75,12 +74,10 @@ class CopiedRows(AuditCheck):
         facts = {
             "copied": int(copied.sum()),
             "share": float(copied.mean()),
-            "natural": float(_repeated(train).mean()),
+            "natural": float(repeated(train).mean()),
         }
         # Augmenting train dilutes its twins, so those within the test set count too.
-        twins = max(
-            _repeated(rare_train).sum(), len(rare_train) * _implied_share(test[rare], len(rare_train))
-        )
+        twins = max(repeated(rare_train).sum(), len(rare_train) * _implied_share(test[rare], len(rare_train)))
         certain = _exceeds(int((copied & rare).sum()), int(rare.sum()), int(twins), len(rare_train))
         natural = passed("natural", **facts)
         if not certain and Oversampling.name in pool.found:
@@ -104,8 +101,8 @@ def _are_duplicates(pool: Pool, share: float) -> bool:
         return False
     train, test = pool.evidence.row_keys
     alike = np.isin(test, train).sum()
-    agree = np.isin(pool.keys[pool.test], pool.keys[pool.train]).sum() >= 0.98 * alike
-    return bool(agree and _coinciding(np.hstack(pool.evidence.column_keys), pool) < share / 3)
+    agree = np.isin(pool.keys[pool.test], pool.keys[pool.train]).sum() >= SAME_OBSERVATION * alike
+    return bool(agree and coinciding(np.hstack(pool.evidence.column_keys), pool) < share / 3)
 
 
 def _near_copies(pool: Pool, retester: Retester, copied: np.ndarray) -> Leak | None:
@@ -150,57 +147,3 @@ def _fill_a_class(pool: Pool, rows: np.ndarray, near: np.ndarray) -> bool:
     return bool(
         ((size >= FEWEST_ROWS) & (np.bincount(pool.truth[rows], near) >= NEAR_IN_A_CLASS * size)).any()
     )
-
-
-class RepeatedRows(AuditCheck):
-    """A test set that was stacked, or multiplied by a join, holds less evidence than its intervals assume."""
-
-    name = "repeated_rows"
-    leaks = ("repeated_rows",)
-
-    def run(self, pool: Pool, retester: Retester) -> Iterator[Leak | Clear]:
-        sample = pool.sample
-        if pool.is_sampled or Oversampling.name in pool.found:
-            yield unchecked("needs_memory" if pool.is_sampled else "oversampled")
-            return
-        if (keys := _keys_if_repeated(pool)) is not None:
-            row = pd.factorize(combined(keys))[0]
-            times = np.bincount(row)
-            copies = int(np.gcd.reduce(times))
-            stacked = len(times) >= FEWEST_ROWS and copies > 1
-            if stacked or ((times > 1).mean() >= MOSTLY_REPEATED and _coinciding(keys, pool) < NATURAL_SHARE):
-                # A stack keeps the duplicates that the rows had of their own.
-                turn = pd.Series(row).groupby(row).cumcount().to_numpy()
-                once = sample.take(np.flatnonzero(turn % (copies if stacked else sample.rows) == 0))
-                facts = {"rows": sample.rows, "distinct": once.rows}
-                yield Leak("repeated_rows", facts, retester.on_sample("each_row_once", once), True)
-                return
-        yield passed("not_repeated")
-
-
-def _keys_if_repeated(pool: Pool) -> np.ndarray | None:
-    """A hash of each test cell. None as soon as a few rows are seen to have no twin, which takes a column or
-    two."""
-    sample, features = pool.sample, pool.sample.features
-    answers = [None if sample.scores is None else sample.scores[:, -1], sample.predicted, sample.truth]
-    names = features.named("number", "category", "date", "text", "pixel")
-    columns = chain(
-        (pd.util.hash_array(each.astype(np.float32)) for each in answers if each is not None),
-        (column_keys([features.frame], [name], features.kinds)[0] for name in names),
-    )
-    probes, keys = pool.some(np.arange(sample.rows), PROBED_ROWS), []
-    alike, key, probed = (
-        np.arange(sample.rows),
-        np.zeros(sample.rows, np.uint64),
-        np.zeros(len(probes), np.uint64),
-    )
-    for column in columns:
-        keys.append(column)
-        key, probed = (
-            combined(np.array([so_far, column[rows]])) for so_far, rows in ((key, alike), (probed, probes))
-        )
-        matches = pd.Series(key).isin(probed).to_numpy()
-        if np.isin(probed, key[matches][_repeated(key[matches])]).mean() < 0.8 * MOSTLY_REPEATED:
-            return None
-        alike, key = alike[matches], key[matches]
-    return np.array(keys)
