@@ -290,7 +290,7 @@ def with_columns(add):
 
 def row_number(data):
     """The file was sorted by its target, and saved with its index."""
-    order = data.y.sample(frac=1, random_state=data.seed).rank(method="first") - 1
+    order = data.y.sample(frac=1, random_state=data.rng).rank(method="first") - 1
     return data.X.assign(**{"Unnamed: 0": order.astype(int)})
 
 

@@ -150,7 +150,7 @@ def parts_of_the_total(y, rng):
 
 
 def row_number(y, rng):
-    return {"row": y.sample(frac=1, random_state=0).rank(method="first").astype(int)}
+    return {"row": y.sample(frac=1, random_state=rng).rank(method="first").astype(int)}
 
 
 def target_encoding():
@@ -232,7 +232,7 @@ def test_a_leak_that_changes_nothing_is_noted_and_is_no_cause():
 
 def test_one_leak_cannot_hide_behind_another():
     leaky, twin = with_columns(
-        lambda y, rng: {"refund": y * rng.uniform(10, 90, len(y))} | row_number(y, rng)
+        lambda y, rng: {"refund": y * rng.uniform(10, 90, len(y)), "id": row_number(y, rng)["row"]}
     )
     assert twin.score.high < 0.9
     report = leaky.report(0.9)

@@ -41,7 +41,9 @@ def _in_columns(
     found: list[Leak | Clear] = []
     for names in check.by_acceptance(pool, columns):
         lost = next(iter(retester.skill_lost(names) or ()), None)
-        retest = None if lost is not None and lost < LEANS else retester.without_columns(names)
+        # A model may ignore these only because a column that was set aside tells it the same.
+        ignored = lost is not None and lost < LEANS and not retester.set_aside
+        retest = None if ignored else retester.without_columns(names)
         if retest or lost is None or lost >= LEANS_HEAVILY:
             found.append(Leak(code, {"column": names[0], "columns": names, **facts}, retest, False, names))
     return found

@@ -23,6 +23,8 @@ WORSE = 1.08
 # Of the clone's gap between train and test: the most that the model may keep, and the least that it must
 # have closed. More training rows alone close up to about half.
 KEPT_GAP, CLOSED_GAP = 0.35, 0.6
+# Of its lead over a clone, how far the model may trail one that was fitted on the test rows too.
+SHORT_OF_SEEN = 0.25
 # Of the trivial model's loss. A model that memorises its rows comes under it, whatever the task.
 NEAR_PERFECT = 0.17
 # With no training set to tell, it may have been this many times the test set.
@@ -128,6 +130,10 @@ def _against_train(pool: Pool, retester: Retester) -> Leak | Clear:
         ):
             return passed("like_a_clone")
     if not unseen.exceeds(fitted) or behind.mean < CLOSED_GAP * gap:
+        return passed("like_a_clone")
+    # A model that learnt from more rows than `train` holds leads too, but less than one that saw the test.
+    both = retester.fit(np.concatenate([rows, test]), test) if len(rows) == len(pool.train) else None
+    if both and on_test.mean - _clone_losses(pool, both[0]).mean() > SHORT_OF_SEEN * behind.mean:
         return passed("like_a_clone")
     assert answers is not None
     return Leak("seen_test_rows", {}, Retest("clone", retester.evaluation(answers[1:])), True)
