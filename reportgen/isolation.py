@@ -1,10 +1,11 @@
 """Keeps a report's work from disturbing the caller's program, or its other threads."""
 
 import random
+import sys
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from typing import Any, Literal
 
@@ -86,3 +87,9 @@ def audible() -> Iterator[None]:
     finally:
         category.thread = threading.get_ident()
         _silenced.reset(token)
+
+
+def unlogged() -> AbstractContextManager[Any]:
+    """MLflow's autologging would record each model that a report fits as a run of the user's."""
+    autologging = sys.modules.get("mlflow.utils.autologging_utils")
+    return autologging.disable_autologging() if autologging else nullcontext()

@@ -19,6 +19,7 @@ from reportgen.inputs.labels import Classes
 from reportgen.inputs.sample import Sample
 from reportgen.inputs.task import classification_of
 from reportgen.inputs.training import Training
+from reportgen.isolation import unlogged
 from reportgen.models.model import Model
 from reportgen.options import Options
 from reportgen.privacy.gate import Gate
@@ -88,10 +89,10 @@ def _evaluated(
 
     announce("auditing")
     evidence = Evidence(population.even, whole.decide(required), model, training, study, proxy_columns)
-    evidence.decision = auditor.audit(evidence, whole, parts["headline"], options, important)
-
-    announce("diagnosing")
-    decision = diagnose.diagnose(evidence)
+    with unlogged():
+        evidence.decision = auditor.audit(evidence, whole, parts["headline"], options, important)
+        announce("diagnosing")
+        decision = diagnose.diagnose(evidence)
 
     results = Results(
         **parts,

@@ -1,8 +1,6 @@
 """Unfitted copies of the user's model, which print nothing, write nothing and repeat their results."""
 
 import copy
-import sys
-from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from reportgen.diagnosis import families
@@ -90,9 +88,3 @@ def _from_fit(fitted: Any) -> dict[str, Any]:
     if "lightgbm" in libraries and fitted.best_iteration_:
         return {"n_estimators": fitted.best_iteration_}
     return {}
-
-
-def unlogged() -> AbstractContextManager[Any]:
-    """MLflow's autologging would record each fit as a run of the user's."""
-    autologging = sys.modules.get("mlflow.utils.autologging_utils")
-    return autologging.disable_autologging() if autologging else nullcontext()

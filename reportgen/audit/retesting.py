@@ -89,10 +89,9 @@ class Retester:
             return None
         data, truth = pool.data if data is None else data, pool.truth[train]
         try:
-            with clones.unlogged():
-                fitted = copy.deepcopy(self._clone)
-                fitted.fit(model.feed(take(data, train)), self._own_labels(truth))
-                return [self._answers(fitted, model.feed(take(data, rows)), rows) for rows in tests]
+            fitted = copy.deepcopy(self._clone)
+            fitted.fit(model.feed(take(data, train)), self._own_labels(truth))
+            return [self._answers(fitted, model.feed(take(data, rows)), rows) for rows in tests]
         except Exception:  # noqa: BLE001  The user's own classes may raise anything.
             return None
 

@@ -93,3 +93,19 @@ def test_a_clean_model_costs_one_fit_and_none_without_refit():
 def test_a_network_is_not_refitted():
     report = report_of(MLPClassifier((4,), solver="lbfgs", random_state=0).fit(*TRAIN))
     assert report.verdict == "inconclusive" and not estimates(report)
+
+
+def test_mlflow_autologs_none_of_a_reports_fits(tmp_path, monkeypatch):
+    import mlflow.sklearn
+
+    model, started = LogisticRegression().fit(*data(0, 400)), []
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(mlflow, "start_run", lambda *given, **named: started.append(given) or 1 / 0)
+    mlflow.sklearn.autolog(silent=True)
+    try:
+        report_of(model, data(0, 400), data(1, 400))
+        assert not started
+        LogisticRegression().fit(*data(0, 400))
+        assert started
+    finally:
+        mlflow.sklearn.autolog(disable=True)
