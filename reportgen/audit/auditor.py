@@ -133,12 +133,9 @@ def _estimate(metric: Measured, retest: Retest, pool: Pool, whole: Evaluation) -
     if honest.value is None or tested is None or control is None or tested == control:
         return honest
     declared = METRICS[metric[0]]
-    moved = (
-        (np.array([honest.value, *honest.bounds]) + tested - control)
-        .clip(declared.least, declared.most)
-        .tolist()
-    )
-    return Estimate(moved[0]) if honest.low is None else Estimate(*moved)
+    moved = np.array([honest.value, *honest.bounds]) + tested - control
+    value, low, high = moved.clip(declared.least, declared.most).tolist()
+    return Estimate(value) if honest.low is None else Estimate(value, low, high)
 
 
 def _with_more_rows(metric: Measured, now: Estimate, quarter: Evaluation) -> Estimate:

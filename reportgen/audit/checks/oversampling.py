@@ -79,8 +79,8 @@ class Oversampling(AuditCheck):
             real = ~pd.Series(group).duplicated().to_numpy()
             rows = retester.whole_groups(group)
             splits = [(train, test[real[test]]) for train, test in retester.folds(rows, group)]
-            share = np.isin(pool.keys[pool.test][enlarged[pool.test]], pool.keys[pool.train]).mean()
-            facts = {"classes": classes, "share": float(share)}
+            share = float(np.isin(pool.keys[pool.test][enlarged[pool.test]], pool.keys[pool.train]).mean())
+            facts = {"classes": classes, "share": share}
             yield Leak(
                 "oversampled",
                 facts,
