@@ -1,7 +1,9 @@
 """Builds the mistakes that inflate a score as people make them, each beside its honest twin, and counts how
 many the audit stops and how many honest setups it accuses.
 
-python benchmarks/audit.py [--held-out] [--seeds 0 1] [--only smote] [--each]
+python benchmarks/audit.py [--held-out] [--seeds 0 1] [--only SMOTE] [--each]
+
+It needs imbalanced-learn, which no extra installs because it holds scikit-learn back.
 
 A leak counts when a requirement halfway between its score and its twin's would be met, interval and all.
 The twin is then evaluated against that requirement, and against one that it meets.

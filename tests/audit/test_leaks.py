@@ -5,11 +5,11 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from imblearn.over_sampling import SMOTE, RandomOverSampler
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, train_test_split
+from sklearn.neighbors import NearestNeighbors
 from sklearn.pipeline import make_pipeline
 from support import conclusions, pdf_of, real, shown
 
@@ -88,9 +88,21 @@ def reworded_texts():
     return Project(*leaky, model()), Project(*twin, model())
 
 
-def resampled(sampler, whole_numbers=False):
+def resampled(reach, whole_numbers=False):
+    """Evens out the classes with points up to `reach` of the way to a neighbour: 1 is SMOTE, 0 copies."""
+
+    def resample(X, y):
+        rng, rare = np.random.default_rng(0), X[y == 1].to_numpy()
+        start = rng.integers(len(rare), size=len(y) - 2 * len(rare))
+        near = NearestNeighbors().fit(rare).kneighbors(return_distance=False)
+        end = near[start, rng.integers(5, size=len(start))]
+        points = rare[start] + rng.uniform(0, reach, (len(start), 1)) * (rare[end] - rare[start])
+        return joined(
+            (X, y), (pd.DataFrame(points, columns=X.columns).astype(X.dtypes), pd.Series([1] * len(start)))
+        )
+
     X, y = table(1500, shift=-2)
-    X, resample = (30 * X).astype(int) if whole_numbers else X, sampler(random_state=0).fit_resample
+    X = (30 * X).astype(int) if whole_numbers else X
     train, test = split(X, y)
     return Project(*split(*resample(X, y))), Project(resample(*train), test)
 
@@ -162,9 +174,9 @@ LEAKS = {
     "duplicated_rows": duplicated_rows,
     "near_copies": near_copies,
     "near_copies of texts": reworded_texts,
-    "oversampled": lambda: resampled(RandomOverSampler),
-    "synthetic_rows": lambda: resampled(SMOTE),
-    "synthetic_rows of whole numbers": lambda: resampled(SMOTE, whole_numbers=True),
+    "oversampled": lambda: resampled(reach=0),
+    "synthetic_rows": lambda: resampled(reach=1),
+    "synthetic_rows of whole numbers": lambda: resampled(reach=1, whole_numbers=True),
     "seen_test_rows": seen_test_rows,
     "seen_test_rows with no train": lambda: [each.without_train() for each in seen_test_rows()],
     "too_perfect": searched_on_all_rows,
@@ -296,7 +308,7 @@ def test_a_label_beside_saved_predictions_is_no_leak():
 
 
 def test_the_share_of_copies_counts_every_row():
-    leaky, _ = resampled(RandomOverSampler)
+    leaky, _ = resampled(reach=0)
     (X, _), (X_test, y_test) = leaky.options["train"], leaky.test
     copied = X_test[y_test == 1].merge(X.drop_duplicates())
     assert found(leaky.report(0.9))["oversampled"].facts["share"] == len(copied) / y_test.sum()
