@@ -1,5 +1,6 @@
 """The order of the steps. Nothing else knows it."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from reportgen import provenance
 from reportgen.audit import auditor
 from reportgen.comparison.rows import RowPredictions
 from reportgen.diagnosis import diagnose
+from reportgen.diagnosis.check import Stage
 from reportgen.diagnosis.evidence import Evidence
 from reportgen.evaluation import curves, fit, summary, threshold
 from reportgen.evaluation.evaluation import Evaluation
@@ -25,6 +27,7 @@ from reportgen.options import Options
 from reportgen.privacy.gate import Gate
 from reportgen.progress import announce
 from reportgen.render import metric_info
+from reportgen.repairs import trials
 from reportgen.resampling import CONFIDENCE
 from reportgen.results import codec
 from reportgen.results.decision import Requirement
@@ -43,6 +46,8 @@ class Outcome(NamedTuple):
     results: Results
     rows: RowPredictions | None
     shap_values: ShapValues | None
+    builders: list[Callable[[], Any]]
+    """For each repair, what gives its model."""
 
 
 def of_sample(sample: Sample, model: Model | None, training: Training | None, options: Options) -> Outcome:
@@ -88,10 +93,12 @@ def _evaluated(
     study = threshold.study(enriched, required)
 
     announce("auditing")
-    evidence = Evidence(population.even, whole.decide(required), model, training, study, proxy_columns)
+    evidence = Evidence(population.even, enriched, whole.decide(required), model, training, proxy_columns)
     with unlogged():
         evidence.decision = auditor.audit(evidence, whole, parts["headline"], options, important)
         announce("diagnosing")
+        diagnose.examine(evidence, Stage.AUDIT)
+        builders = trials.try_repairs(evidence, options)
         decision = diagnose.diagnose(evidence)
 
     results = Results(
@@ -122,7 +129,7 @@ def _evaluated(
     results = results if options.shows_rows else results.without_rows()
     gate = Gate(enriched.sample, raw=bool(options.cases))
     rules = [segment.conditions for segment in results.segments]
-    return Outcome(_as_stored(gate.results(results)), None, explained.values), rules
+    return Outcome(_as_stored(gate.results(results)), None, explained.values, builders), rules
 
 
 def _condition_space(sample: Sample, training: Training | None, without: list[str]) -> ConditionSpace:

@@ -2,8 +2,9 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from html import escape
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -14,6 +15,7 @@ from reportgen.isolation import quiet
 from reportgen.publish import archive, integrity, tracking
 from reportgen.render import formats
 from reportgen.render.formats import Renderer
+from reportgen.repairs.repair import Repair
 from reportgen.results import codec
 from reportgen.results.comparison import Compared
 from reportgen.results.report import Results
@@ -94,9 +96,16 @@ class _Document:
 
 class Report(_Document):
     def __init__(
-        self, results: Results, rows: "RowPredictions | None" = None, shap_values: "ShapValues | None" = None
+        self,
+        results: Results,
+        rows: "RowPredictions | None" = None,
+        shap_values: "ShapValues | None" = None,
+        builders: Sequence[Callable[[], Any]] = (),
     ) -> None:
         self.results, self._rows, self._shap_values = results, rows, shap_values
+        self.repairs = [Repair(*each) for each in zip_longest(results.decision.repairs, builders)]
+        """The tried changes that help, the recommended one first. Each has its `cause`, whether it `meets`
+        every requirement, its `code` and its `model`."""
 
     @property
     def verdict(self) -> str:

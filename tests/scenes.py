@@ -2,11 +2,9 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.neural_network import MLPClassifier
-from sklearn.pipeline import make_pipeline
+from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeCV
 from sklearn.tree import DecisionTreeClassifier
 
 import reportgen
@@ -19,8 +17,10 @@ def data(seed, rows=2000, ring=False, sharpness=2):
     return X, (sharpness * signal + rng.logistic(size=rows) > 0).astype(int)
 
 
-def diagnosed(model, train, test, require="roc_auc>=0.99"):
-    return reportgen.evaluate(model.fit(*train), *test, train=train, require=require, explain=False)
+def diagnosed(model, train, test, require="roc_auc>=0.99", **options):
+    return reportgen.evaluate(
+        model.fit(*train), *test, train=train, require=require, explain=False, **options
+    )
 
 
 def flipped(pair, seed, share=0.15):
@@ -43,6 +43,60 @@ def stump():
 def forest_on_noisy_classes():
     pairs = [data(seed, ring=True, sharpness=0.7) for seed in (0, 1)]
     return diagnosed(RandomForestClassifier(60, random_state=0), *pairs)
+
+
+def unrefitted():
+    forest = RandomForestClassifier(60, random_state=0)
+    return diagnosed(forest, *(data(seed, ring=True, sharpness=0.7) for seed in (0, 1)), refit=False)
+
+
+def unrefitted_tree():
+    return diagnosed(
+        DecisionTreeClassifier(random_state=0), *(data(seed, sharpness=0) for seed in (0, 1)), refit=False
+    )
+
+
+def tree_and_threshold():
+    return diagnosed(
+        DecisionTreeClassifier(min_samples_leaf=4, random_state=0), data(0), data(1), "log_loss<=0.9"
+    )
+
+
+def unit_and_unlimited_tree():
+    X, y = data(1)
+    return diagnosed(
+        DecisionTreeClassifier(random_state=0), data(0), (X.assign(a=X.a * 100), y), "roc_auc>=0.85"
+    )
+
+
+def blind_image_network():
+    """Bright pictures against dark ones, for a network that was never trained."""
+    torch = pytest.importorskip("torch")
+    rng = np.random.default_rng(0)
+    y = rng.integers(0, 2, 400)
+    images = torch.tensor(rng.normal(y[:, None, None, None], 3, (400, 1, 8, 8)), dtype=torch.float32)
+    torch.manual_seed(0)
+    network = torch.nn.Sequential(torch.nn.Conv2d(1, 2, 3), torch.nn.Flatten(), torch.nn.Linear(72, 2))
+    return reportgen.evaluate(
+        network, images[200:], y[200:], train=(images[:200], y[:200]), require="roc_auc>=0.99", explain=False
+    )
+
+
+def exchanged_classes():
+    X, y = data(1)
+    return diagnosed(LogisticRegression(), data(0), (X, 1 - y))
+
+
+def shuffled_test_labels():
+    return diagnosed(LogisticRegression(), data(0), (data(1)[0], data(2)[1]))
+
+
+def shuffled_labels():
+    return linear(lambda X, y: (X, y.to_numpy()[::-1]))
+
+
+def useless_features():
+    return linear(lambda X, y: (X[list("def")], y))
 
 
 def line_through_a_ring():
@@ -141,10 +195,6 @@ def misplaced_threshold():
     return saved_scores(["recall>=0.8", "precision>=0.8"], power=6)
 
 
-def demanding_recall():
-    return saved_scores("recall>=0.98")
-
-
 def no_requirements():
     return linear(require=[])
 
@@ -154,41 +204,14 @@ def saved_classes():
     return reportgen.evaluate_predictions(y, (X.a > 0).astype(int), require="accuracy>=0.9")
 
 
-def _questions(seed):
-    """The class is in the punctuation, which a default vectoriser drops. Rare words let it memorise."""
-    rng = np.random.default_rng(seed)
-    words, marks = rng.integers(0, 3000, (600, 8)), rng.random((600, 12)) < 0.5
-    signs = np.array(list("?!.,;:()+-*/"))
-    texts = [" ".join([*(f"w{n}" for n in row), *signs[has]]) for row, has in zip(words, marks, strict=True)]
-    return texts, (marks @ np.resize([1, -1], 12) > 0).astype(int)
-
-
-def texts_without_punctuation():
-    return diagnosed(make_pipeline(CountVectorizer(), LogisticRegression()), _questions(0), _questions(1))
-
-
-def network_of_texts():
-    network = MLPClassifier((4,), solver="lbfgs", tol=0.1, random_state=0)
-    return diagnosed(make_pipeline(CountVectorizer(), network), _questions(0), _questions(1))
-
-
 def _wide(seed, rows, columns, noise):
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(rows, columns))
     return X, X.sum(axis=1) / columns**0.5 + rng.normal(0, noise, rows)
 
 
-def few_rows_for_the_columns(require="r2>=0.6", noise=0.6):
-    return diagnosed(LinearRegression(), _wide(0, 160, 50, noise), _wide(1, 2000, 50, noise), require)
-
-
-def few_rows_and_a_far_goal():
-    return few_rows_for_the_columns("r2>=0.99", noise=0.65)
-
-
-def slight_curve_and_weak_features():
-    pairs = [(X[["a", "b"]], X.a + 0.35 * X.b**2 + X.c) for X, _ in (data(0), data(1))]
-    return diagnosed(LinearRegression(), *pairs, "r2>=0.99")
+def few_rows_for_the_columns():
+    return diagnosed(RidgeCV(), _wide(0, 120, 50, 0.5), _wide(1, 2000, 50, 0.5), "r2>=0.78")
 
 
 def expert_formula():

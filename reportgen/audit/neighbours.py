@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from reportgen.audit.pool import Pool
-from reportgen.diagnosis.encoding import encode
 from reportgen.inputs.arrays import is_sparse
 
 # A row is a near copy when it is this much nearer to its twin than to its tenth neighbour. In four
@@ -50,6 +49,8 @@ class Neighbours:
         from sklearn.feature_extraction.text import TfidfVectorizer
         from sklearn.preprocessing import normalize
 
+        from reportgen.diagnosis.encoding import TableEncoder
+
         pool, training = self.pool, self.pool.training
         assert training is not None
         if pool.model is not None and is_sparse(pool.model.data):
@@ -63,10 +64,10 @@ class Neighbours:
         kinds = {name: pool.kinds[name] for name in pool.read("number", "category", "pixel")}
         if (
             len(kinds) < FEWEST_COLUMNS
-            or (encoded := encode(training.frame, pool.sample.features.frame, kinds)) is None
+            or not (encoder := TableEncoder(kinds=kinds).fit(training.frame)).columns_
         ):
             return None
-        return encoded.standardised
+        return np.vstack([encoder.transform(part) for part in (training.frame, pool.sample.features.frame)])
 
     def _around(self, rows: np.ndarray, among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each of `rows`, its ten nearest others `among` some, and whether each is a near copy."""

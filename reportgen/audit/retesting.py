@@ -9,14 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from reportgen.audit import clones
 from reportgen.audit.pool import Pool, constant
 from reportgen.diagnosis.scorer import Scorer, own_output
 from reportgen.evaluation.evaluation import Evaluation
 from reportgen.inputs.arrays import is_sparse, take
 from reportgen.inputs.columns import Features
-from reportgen.inputs.labels import Factorized
 from reportgen.inputs.sample import Sample
+from reportgen.models import clones, families
 from reportgen.models.model import ModelError
 from reportgen.results.decision import FEWEST_ROWS
 
@@ -63,6 +62,9 @@ class Retester:
         pool, model = self.pool, self.pool.model
         if model is None or not pool.options.refit or pool.sample.features.input == "image":
             return None
+        # A network's fits are slow, and differ too much from one another to measure a leak by.
+        if families.family_of(model.estimator) == "networks":
+            return None
         return clones.clone(model.estimator, pool.options.seed, classifier=pool.sample.task.has_classes)
 
     @property
@@ -95,10 +97,6 @@ class Retester:
         except Exception:  # noqa: BLE001  The user's own classes may raise anything.
             return None
 
-    def _codes(self, labels: Any) -> np.ndarray:
-        assert self.pool.sample.labels is not None
-        return self.pool.sample.labels.encode(Factorized.of("the classes", pd.Series(np.ravel(labels))))
-
     def _own_labels(self, truth: np.ndarray) -> np.ndarray:
         """Spelled as the model spells them, which its `class_weight` relies on."""
         if not self.pool.sample.task.has_classes:
@@ -106,26 +104,13 @@ class Retester:
         assert self.pool.model is not None
         own = np.asarray(self.pool.model.estimator.classes_)
         place = np.zeros(len(self.pool.sample.classes), dtype=int)
-        place[self._codes(own)] = np.arange(len(own))
+        place[clones.class_codes(self.pool.sample, own)] = np.arange(len(own))
         return own[place[truth]]
 
     def _answers(self, fitted: Any, given: Any, rows: np.ndarray) -> Answers:
-        sample, threshold = self.pool.sample, self.pool.options.threshold
-        # Threads add in any order, which rounding hides.
-        if not sample.task.has_classes:
-            predicted = np.ravel(fitted.predict(given)).astype(np.float32).astype(float)
-            return Answers(rows, np.asarray_chkfinite(predicted), None)
-        scores = None
-        if sample.scores is not None:
-            raw = (fitted.predict_proba if sample.probabilities else fitted.decision_function)(given)
-            raw = np.asarray_chkfinite(raw, dtype=float).round(9)
-            scores = np.full(
-                (len(rows), len(sample.classes)), 0.0 if sample.probabilities else -abs(raw).max()
-            )
-            scores[:, self._codes(fitted.classes_)] = raw if raw.ndim == 2 else np.column_stack([-raw, raw])
-        if threshold is not None and scores is not None:
-            return Answers(rows, (scores[:, -1] >= threshold).astype(int), scores)
-        return Answers(rows, self._codes(fitted.predict(given)), scores)
+        sample = self.pool.sample
+        predicted, scores, _ = clones.answers(fitted, given, sample, self.pool.options.threshold)
+        return Answers(rows, predicted, None if sample.scores is None else scores)
 
     def evaluation(self, parts: Sequence[Answers], cluster: np.ndarray | None = None) -> Evaluation:
         """`cluster` is for each row of the pool."""

@@ -6,12 +6,13 @@ from enum import Enum, IntEnum, auto
 from typing import Any, ClassVar, NamedTuple
 
 from reportgen.diagnosis.evidence import Evidence
-from reportgen.results.decision import Finding, FindingStatus, Role
+from reportgen.results.decision import Decision, Finding, FindingStatus, Role
+from reportgen.results.repairs import Trial
 
 
 class Stage(Enum):
     AUDIT = auto()
-    """Runs whatever the verdict, before any reference model is fitted."""
+    """Runs whatever the verdict, before any repair is tried."""
     DIAGNOSIS = auto()
     """Runs unless the model is approved."""
     ELIMINATION = auto()
@@ -23,16 +24,17 @@ class Rank(IntEnum):
     a shift looks like overfitting, and like wrong labels."""
 
     INVALID_TEST = auto()
+    OUT_OF_STEP = auto()
+    MENDED = auto()
+    """A repair meets every requirement, which settles the matter."""
     SHIFT = auto()
     BROKEN_ROWS = auto()
-    FREE_FIX = auto()
     FRAMING = auto()
     LABELS = auto()
-    FEATURES = auto()
     MODEL = auto()
     MINOR = auto()
-    TRADE_OFF = auto()
     BY_ELIMINATION = auto()
+    TRADE_OFF = auto()
     WARNING = auto()
 
 
@@ -75,6 +77,8 @@ class Check(ABC):
     """By code. Each has its `evidence` in the locales, and its `action` if it is found or a lead."""
     needs: ClassVar[tuple[Need, ...]] = ()
     stage: ClassVar[Stage] = Stage.DIAGNOSIS
+    always_listed: ClassVar[bool] = True
+    """Whether a report with no rows lists it as not checked."""
 
     @abstractmethod
     def run(self, evidence: Evidence) -> list[Finding]:
@@ -82,7 +86,23 @@ class Check(ABC):
 
     def findings(self, evidence: Evidence) -> list[Finding]:
         missing = next(filter(None, (need(evidence) for need in self.needs)), None)
-        return [self.finding(missing)] if missing else self.run(evidence)
+        own = [self.finding(missing)] if missing else self.run(evidence)
+        if (repair := self._repair(evidence.decision)) is None:
+            return own
+        return [repair, *(each for each in own if each.status == "found")]
+
+    def _repair(self, decision: Decision) -> Finding | None:
+        """Any cause is found when a change for it is part of the recommended repair or, if that falls short,
+        of the one that does not."""
+        for place, trial in enumerate(decision.repairs[: 2 if decision.stronger_repair else 1]):
+            for order, step in enumerate(trial.steps):
+                if step.cause == self.cause:
+                    role: Role | None = (
+                        "quick_fix" if trial.meets and not (trial.fitted_rows or place or order) else None
+                    )
+                    facts = {"repair": place, "step": order}
+                    return Finding(self.cause, "found", "second_step" if order else "repair", facts, role)
+        return None
 
     def finding(self, code: str, /, **facts: Any) -> Finding:
         """`facts` fill the slots of its sentences."""
@@ -91,3 +111,14 @@ class Check(ABC):
 
     def rank(self, finding: Finding) -> Rank:
         return self.outcomes[finding.code].rank if finding.status == "found" else Rank.WARNING
+
+
+def rank_of_repair(finding: Finding, repairs: list[Trial]) -> Rank:
+    trial = repairs[finding.facts["repair"]]
+    if finding.facts["repair"] or finding.facts["step"]:
+        return Rank.MINOR if trial.meets or trial.fitted_rows else Rank.WARNING
+    if trial.meets:
+        return Rank.MENDED
+    if trial.basis == "cross_validated" and not trial.fitted_rows and trial.cause != "data_quality":
+        return Rank.TRADE_OFF
+    return Rank.SHIFT if trial.cause == "distribution_shift" else Rank.MODEL

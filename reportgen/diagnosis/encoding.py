@@ -1,82 +1,114 @@
 """Any table as numbers, for the reference models."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
+from sklearn.base import BaseEstimator, TransformerMixin
 
-from reportgen.inputs.columns import ColumnKind, as_floats
-from reportgen.segments.conditions import levels_of
+from reportgen.inputs.arrays import as_table, is_sparse, off_device
+from reportgen.inputs.columns import INSPECTED_ROWS, ColumnKind, as_floats, kind_of
 
 # The most frequent categories of a column, and terms of a text, that are kept so that the fits stay quick.
 LEVELS, TERMS = 30, 20_000
-# Trees need a dense table.
+# Trees need a dense table, and get only so many columns of a sparse one.
 TREE_TERMS = 300
+# Of each text.
+CHARACTERS = 2000
 
 
-@dataclass(frozen=True)
-class Encoded:
-    """Training rows first, then test rows."""
+class TableEncoder(TransformerMixin, BaseEstimator):
+    """Turns numbers, dates, categories and texts into a matrix with no gaps, and leaves out identifiers.
 
-    for_trees: np.ndarray
-    standardised: Any
-    """One-hot and scaled; sparse where there is text."""
-    has_text: bool
+    Numbers are standardised, categories one-hot and texts TF-IDF. With `for_trees`, the matrix is dense and a
+    category is its rank by frequency. `kinds` names the columns to read, where their kinds are known.
+    """
 
+    def __init__(self, for_trees: bool = False, kinds: dict[str, ColumnKind] | None = None) -> None:
+        self.for_trees, self.kinds = for_trees, kinds
 
-def encode(train: pd.DataFrame, test: pd.DataFrame, kinds: dict[str, ColumnKind]) -> Encoded | None:
-    for_trees, standardised, texts = [], [], []
-    fitted = slice(len(train))
-    for name, kind in kinds.items():
-        if kind in ("number", "date", "pixel"):
-            values = np.concatenate([as_floats(part[name], kind) for part in (train, test)])
-            missing = np.isnan(values)
-            known = values[fitted][~missing[fitted]]
-            if not len(known):
-                continue
-            scaled = np.where(missing, 0, (values - known.mean()) / (known.std() or 1)).clip(-1e6, 1e6)
-            for_trees.append(np.where(missing, scaled[fitted].min() - 1, scaled)[:, None])
-            standardised += [
-                scaled.clip(-10, 10)[:, None],
-                *([missing[:, None]] if missing[fitted].any() else []),
-            ]
-        elif kind == "category":
-            codes = levels_of(pd.concat([train[name].astype(object), test[name].astype(object)]))[0] + 1
-            frequent = np.argsort(-np.bincount(codes[fitted], minlength=codes.max() + 1), kind="stable")
-            standardised.append(codes[:, None] == frequent[:LEVELS])
-            for_trees.append(np.argsort(frequent)[codes, None])
-        elif kind == "text":
-            texts += _terms(train[name], test[name])
-    if not (for_trees or texts):
-        return None
-    dense = np.hstack(standardised, dtype=float) if standardised else np.empty((len(train) + len(test), 0))
-    if not texts:
-        return Encoded(np.hstack(for_trees, dtype=np.float32), dense, has_text=False)
-    from scipy import sparse
+    def fit(self, X: Any, y: Any = None) -> Self:
+        if is_sparse(X):
+            self.fullest_ = _fullest(X)
+            return self
+        table, named = _table(X), hasattr(X, "columns")
+        kinds = _kinds(table, named=named) if self.kinds is None else self.kinds
+        learnt = {name: (kind, _learn(table[name], kind)) for name, kind in kinds.items()}
+        self.columns_ = {name: each for name, each in learnt.items() if each[1] is not None}
+        self.unnamed_ = None if named else list(table)
+        return self
 
-    for terms in texts:
-        for_trees.append(
-            terms[:, np.argsort(-terms[fitted].getnnz(axis=0), kind="stable")[:TREE_TERMS]].toarray()
+    def transform(self, X: Any) -> Any:
+        if is_sparse(X):
+            return X.tocsr()[:, self.fullest_].toarray() if self.for_trees else X
+        table = _table(X) if self.unnamed_ is None else _table(X).set_axis(self.unnamed_, axis=1)
+        parts = [self._encoded(table[name], *learnt) for name, learnt in self.columns_.items()]
+        if not any(map(is_sparse, parts)):
+            return np.hstack(parts, dtype=float)
+        # A text's terms are shared out over its length, so numbers are shrunk to weigh about as much.
+        return sparse.hstack(
+            [part if is_sparse(part) else sparse.csr_matrix(part / 3) for part in parts], format="csr"
         )
-    joined = sparse.hstack([sparse.csr_matrix(dense / 3), *texts], format="csr")
-    return Encoded(np.hstack(for_trees, dtype=np.float32), joined, has_text=True)
+
+    def _encoded(self, column: pd.Series, kind: ColumnKind, learnt: Any) -> Any:
+        if kind == "text":
+            terms = learnt[0].transform(_texts(column))
+            return terms[:, learnt[1]].toarray() if self.for_trees else terms
+        if kind == "category":
+            rank = learnt.get_indexer(column.astype(object).fillna(""))[:, None]
+            return (
+                np.where(rank < 0, len(learnt), rank)
+                if self.for_trees
+                else rank == np.arange(min(len(learnt), LEVELS))
+            )
+        mean, deviation, least, has_gaps = learnt
+        scaled = ((as_floats(column, kind) - mean) / deviation).clip(-1e6, 1e6)[:, None]
+        if self.for_trees:
+            return np.nan_to_num(scaled, nan=(least - mean) / deviation - 1)
+        return np.hstack([np.nan_to_num(scaled).clip(-10, 10), *([np.isnan(scaled)] if has_gaps else [])])
 
 
-def _terms(train: pd.Series, test: pd.Series) -> list[Any]:
-    from scipy import sparse
+def _table(X: Any) -> pd.DataFrame:
+    X = off_device(X)
+    return as_table("X", X.reshape(len(X), -1) if getattr(X, "ndim", 0) > 2 else X)
+
+
+def _kinds(table: pd.DataFrame, *, named: bool) -> dict[str, ColumnKind]:
+    def kind(name: str, column: pd.Series) -> ColumnKind:
+        if not named and column.dtype.kind in "fiu":
+            return "number"
+        return "text" if not named and table.shape[1] == 1 else kind_of(name, column)
+
+    return {
+        name: kind(name, column)
+        for name, column in table.iloc[:: max(1, len(table) // INSPECTED_ROWS)].items()
+    }
+
+
+def _fullest(matrix: Any) -> np.ndarray:
+    return np.argsort(-np.bincount(matrix.tocsr().indices, minlength=matrix.shape[1]), kind="stable")[
+        :TREE_TERMS
+    ]
+
+
+def _texts(column: pd.Series) -> list[str]:
+    return [text[:CHARACTERS] if isinstance(text, str) else "" for text in column]
+
+
+def _learn(column: pd.Series, kind: ColumnKind) -> Any | None:
+    """What encoding the column takes; None for one that is left out."""
+    if kind == "category":
+        return column.astype(object).fillna("").value_counts().index
+    if kind in ("number", "date", "pixel"):
+        values = as_floats(column, kind)
+        known = values[~np.isnan(values)]
+        return (known.mean(), known.std() or 1, known.min(), len(known) < len(values)) if len(known) else None
+    if kind != "text" or not any(text.strip() for text in _texts(column)):
+        return None
     from sklearn.feature_extraction.text import TfidfVectorizer
 
-    def texts(column: pd.Series) -> list[str]:
-        return [text[:2000] if isinstance(text, str) else "" for text in column]
-
-    if not any(text.strip() for text in texts(train)):
-        return []
     vectoriser = TfidfVectorizer(
         token_pattern=r"\w+|\S", ngram_range=(1, 2), max_features=TERMS, sublinear_tf=True
     )
-    return [
-        sparse.csr_matrix(
-            sparse.vstack([vectoriser.fit_transform(texts(train)), vectoriser.transform(texts(test))])
-        )
-    ]
+    return vectoriser, _fullest(vectoriser.fit_transform(_texts(column)))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reportgen.diagnosis import drift
 from reportgen.diagnosis.references import References
 from reportgen.evaluation.evaluation import Evaluation
 from reportgen.inputs.arrays import is_sparse
@@ -15,25 +16,34 @@ from reportgen.inputs.sample import Sample
 from reportgen.inputs.training import Training
 from reportgen.models.model import Model
 from reportgen.results.decision import Decision, Finding
-from reportgen.results.performance import ThresholdStudy
 from reportgen.segments.proxies import ProxyOf
+
+# Of each set: enough to see with ease any difference that could hurt.
+COMPARED_ROWS = 5000
+# Train was resampled when a class's share of it is this many times its share of the test, beyond chance.
+RESAMPLED, SURE_Z = 1.25, 5.0
 
 
 @dataclass
 class Evidence:
-    """It grows as the audit and each stage of the diagnosis run."""
+    """It grows as the audit, the repairs and each stage of the diagnosis run."""
 
     evaluation: Evaluation
     """Of rows in memory: on an engine, an even sample of them."""
+    enriched: Evaluation
+    """The same in memory. On an engine, a sample with more of the rare classes."""
     decision: Decision
     model: Model | None
     training: Training | None
-    threshold: ThresholdStudy | None
     proxies: dict[str, tuple[ProxyOf, float]]
     """The columns that all but repeat the target or the model's output."""
     fitted: References | None = None
+    closed: float = 0.0
+    """The share of the way to the missed requirements that the best of the tried changes covers."""
+    needed: float = 0.0
+    """The share of what the model lacks of a perfect score that those requirements ask it to remove."""
     findings: tuple[Finding, ...] = ()
-    """Those of the earlier stages."""
+    """Those of the checks that have run so far."""
 
     @property
     def sample(self) -> Sample:
@@ -52,6 +62,50 @@ class Evidence:
     @property
     def invalidated(self) -> bool:
         return any(finding.has_role("invalidates") for finding in self.findings)
+
+    @cached_property
+    def resampling(self) -> np.ndarray | None:
+        """The weight for each class that gives train the test's shares, where they clearly differ."""
+        if self.training is None or not self.sample.task.has_classes:
+            return None
+        train, test = (
+            np.bincount(each.truth, minlength=len(self.sample.classes))
+            for each in (self.training, self.sample)
+        )
+        factors = (test + 0.5) / test.sum() / ((train + 0.5) / train.sum())
+        apart = abs(np.log(factors))
+        differs = (apart > np.log(RESAMPLED)) & (
+            apart > SURE_Z * np.sqrt(1 / (train + 0.5) + 1 / (test + 0.5))
+        )
+        return factors if differs.any() else None
+
+    @cached_property
+    def comparable_rows(self) -> tuple[np.ndarray, np.ndarray]:
+        """Some training rows and some test rows, with the same mix of classes."""
+        assert self.training is not None
+        rng = np.random.default_rng(self.evaluation.design.seed)
+        train, test = (rng.permutation(each.rows) for each in (self.training, self.sample))
+        if (factors := self.resampling) is not None:
+            chance = factors[self.training.truth[train]]
+            train = train[rng.random(len(train)) < chance / chance.max()]
+        return train[:COMPARED_ROWS], test[:COMPARED_ROWS]
+
+    @cached_property
+    def shifted(self) -> list[str]:
+        """The columns whose distribution differs between train and test."""
+        if self.training is None:
+            return []
+        features, (train, test) = self.sample.features, self.comparable_rows
+        frame, repeats = self.training.frame, self.evaluation.design.rows_per_unit(len(test))
+
+        def differing(train: pd.DataFrame) -> list[str]:
+            return drift.shifted_columns(train, features.frame.iloc[test], features.kinds, repeats)
+
+        names = differing(frame.iloc[train])
+        if self.resampling is None or not names:
+            return names
+        # Wrong labels change the classes' shares too, and evening those out would itself shift the columns.
+        return differing(frame[names].iloc[:: -(-len(frame) // COMPARED_ROWS)])
 
     @cached_property
     def row_keys(self) -> tuple[np.ndarray, np.ndarray]:

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.diagnosis.encoding import encode
 from reportgen.inputs.labels import key
 from reportgen.inputs.sample import Sample
 
@@ -23,15 +22,17 @@ def codes_as_quantity(sample: Sample) -> dict[str, Any] | None:
     facts = {"values": len(codes)}
     if len(codes) == 2:
         return facts
-    features = sample.features
-    frame = features.frame.iloc[rows]
-    encoded = encode(
-        frame, frame.iloc[:0], {name: features.kinds[name] for name in features.named("number", "category")}
-    )
-    if encoded is None:
+    if not (names := sample.features.named("number", "category")):
+        return None
+    from reportgen.diagnosis.encoding import TableEncoder
+
+    frame = sample.features.frame[names].iloc[rows]
+    if not (
+        encoder := TableEncoder(kinds={name: sample.features.kinds[name] for name in names}).fit(frame)
+    ).columns_:
         return None
     # Along a real scale (ratings, counts), values further apart have rows that differ more.
-    table, size = encoded.standardised, np.bincount(code)
+    table, size = encoder.transform(frame), np.bincount(code)
     centres = np.array([table[code == k].mean(axis=0) for k in range(len(codes))])
     first, second = np.triu_indices(len(codes), 1)
     apart = ((centres[first] - centres[second]) ** 2).sum(axis=1)

@@ -60,18 +60,22 @@ def label_noise_rate(truth: np.ndarray, output: np.ndarray) -> float | None:
     return level if not binary or sure_too else None
 
 
-def outlying_targets(truth: np.ndarray, predicted: np.ndarray) -> tuple[int, float] | None:
-    """How many targets lie far outside the errors of rows with a like prediction, and their share of the
-    squared error."""
-    if len(truth) < FEWEST_ROWS // 2:
-        return None
+def outlying_rows(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    """Whether each target lies far outside the errors of rows with a like prediction."""
     residual = truth - predicted
     outlying = np.zeros(len(truth), dtype=bool)
     for part in np.array_split(np.argsort(predicted, kind="stable"), max(1, min(8, len(truth) // 60))):
         distance = abs(residual[part] - np.median(residual[part]))
         # The 80th percentile of a normal's absolute value is 1.28 standard deviations.
         outlying[part] = distance > 5.5 * np.quantile(distance, 0.8) / 1.28
-    outlying &= abs(residual) > np.ptp(np.quantile(truth, [0.16, 0.84])) / 2
+    return outlying & (abs(residual) > np.ptp(np.quantile(truth, [0.16, 0.84])) / 2)
+
+
+def outlying_targets(truth: np.ndarray, predicted: np.ndarray) -> tuple[int, float] | None:
+    """How many targets are outlying, and their share of the squared error, if both are large."""
+    if len(truth) < FEWEST_ROWS // 2:
+        return None
+    residual, outlying = truth - predicted, outlying_rows(truth, predicted)
     share = float(residual[outlying] @ residual[outlying] / (residual @ residual or 1))
     return (
         (int(outlying.sum()), share) if outlying.sum() >= max(3, len(truth) / 400) and share >= 0.4 else None

@@ -1,149 +1,133 @@
-"""Fits a few quick reference models on a capped sample. The user's model is only ever asked to predict."""
+"""What a few quick models show of the data. The repairs fit them, and the checks read them."""
 
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.diagnosis import families
-from reportgen.diagnosis.encoding import Encoded, encode
-from reportgen.diagnosis.scorer import Score, Scorer, own_output
-from reportgen.evaluation.evaluation import Evaluation
-from reportgen.inputs.arrays import take
-from reportgen.inputs.sample import Sample
-from reportgen.inputs.training import Training
-from reportgen.models.model import Model
+from reportgen.diagnosis import noise
+from reportgen.diagnosis.scorer import Score, Scorer, separation, signal
 
-# The caps keep all the fits to about a second. A wide table gets fewer rows, to stay within CELLS.
-TRAIN_ROWS, TEST_ROWS, CELLS = 8_000, 10_000, 600_000
-# The user's model may be slow, and this many rows show a gap between train and test that is worth naming.
-OWN_TRAIN_ROWS = 3_000
-# Each half of train must leave a reference twenty rows to learn from.
-FEWEST_ROWS = 40
+# Train is "far above" test when it lacks at most this share of what test lacks of a perfect score.
+FAR_ABOVE = 0.4
+# Training labels are worse than the test's when they cost a reference this share of what it lacks.
+NOISIER = 0.25
+# Chance passes this normal score once in about 700.
+SURE_Z = 3.0
+# With so many rows, a correlation of 0.2 is seen.
+TELLING_ROWS = 250
+
+
+class Scored(NamedTuple):
+    """A model on some rows."""
+
+    score: Score
+    truth: np.ndarray
+    output: np.ndarray
+
+    @property
+    def signal(self) -> float:
+        return signal(self.truth, self.output)
+
+    @property
+    def beats_chance(self) -> bool:
+        return self.signal > SURE_Z
 
 
 @dataclass(frozen=True)
 class ReferenceModel:
     name: str
     family: str
-    score: Score
-    output: np.ndarray
-    """On the compared test rows."""
+    test: Scored
+    held_out: Scored
+    """On training rows that it was not fitted on."""
 
 
-@dataclass(frozen=True)
-class HalfFit:
-    """A reference fitted on half of the training rows: a point on its learning curve, and a held-out view
-    of train."""
+class LearningCurve(NamedTuple):
+    """One model's score on the test rows, when fitted on fewer rows and on more."""
 
-    whole: ReferenceModel
-    on_test: Score
-    on_train: Score
-    train_truth: np.ndarray
-    train_output: np.ndarray
+    rows: tuple[int, int]
+    scores: tuple[Score, Score]
 
 
-@dataclass(frozen=True)
+@dataclass
 class References:
     """The user's model ("own") and the reference models, scored on the same test rows."""
 
     scorer: Scorer
     family: str | None
-    own: Score
+    own: Scored
     own_on_train: Score | None
     models: list[ReferenceModel]
-    halves: dict[str, HalfFit]
-    """For "linear" and "trees"."""
     train_rows: int
-    test_rows: np.ndarray
+    within_test: Scored | None = None
+    """Only where nothing is learnt from train: a reference that is fitted on half of the test rows."""
+    refitted: bool = False
+    """Whether changes were tried on a clone of the model too."""
+    curve: LearningCurve | None = None
+    """Only where no repair meets the requirements."""
 
     @property
     def best(self) -> ReferenceModel:
-        return max(self.models, key=lambda reference: reference.score.value)
+        return max(self.models, key=lambda reference: reference.test.score.value)
 
     @property
-    def best_half(self) -> HalfFit:
-        return max(self.halves.values(), key=lambda half: half.whole.score.value)
+    def is_outdone(self) -> bool:
+        return self.best.test.score.beats(self.own.score) and self.best.held_out.beats_chance
 
+    @property
+    def have_learnt(self) -> bool:
+        return any(each.held_out.beats_chance for each in self.models)
 
-def fit(evaluation: Evaluation, training: Training, model: Model | None) -> References | None:
-    """None where the rows are too few, or too alike, to compare models on."""
-    sample, seed = evaluation.sample, evaluation.design.seed
-    rng = np.random.default_rng(seed)
-    kinds = {name: sample.features.kinds[name] for name in training.frame.columns}
-    train = _capped(training.truth, sample, int(np.clip(CELLS // len(kinds), 1500, TRAIN_ROWS)), rng)
-    test = np.sort(_capped(sample.truth, sample, TEST_ROWS, rng))
-    truth, half = training.truth[train], len(train) // 2
-    varied = all(np.ptp(part) for part in (truth[:half], truth[half:], sample.truth[test]) if len(part))
-    if min(len(train), len(test)) < FEWEST_ROWS or not varied:
-        return None
-    encoded = encode(training.frame.iloc[train], sample.features.frame.iloc[test], kinds)
-    if encoded is None:
-        return None
-
-    scorer, design = Scorer.of(sample), evaluation.design.take(test)
-    family = families.family_of(model.estimator) if model else None
-    classes = len(sample.classes)
-    chosen = families.references(classes, len(train), family, encoded.has_text, seed % 2**32)
-
-    def on_test(output: np.ndarray) -> Score:
-        return scorer.score(sample.truth[test], output, design)
-
-    references = []
-    for name, (its_family, estimator) in chosen.items():
-        output = _learn(estimator, its_family, encoded, truth, classes, len(train))
-        references.append(ReferenceModel(name, its_family, on_test(output), output))
-    halves = {}
-    for its_family in ("linear", "trees"):
-        whole = max(
-            (each for each in references if each.family == its_family), key=lambda each: each.score.value
-        )
-        held_out, output = np.split(
-            _learn(chosen[whole.name][1], its_family, encoded, truth, classes, half), [len(train) - half]
-        )
-        halves[its_family] = HalfFit(
-            whole, on_test(output), scorer.score(truth[half:], held_out), truth[half:], held_out
+    @property
+    def are_enough(self) -> bool:
+        """Whether the held-out rows are so many that to learn nothing from them means something."""
+        _, truth, output = self.best.held_out
+        return len(truth) >= TELLING_ROWS and (
+            output.shape[1] == 1 or len(truth) - np.bincount(truth).max() >= TELLING_ROWS / 10
         )
 
-    own_on_train = None
-    if model is not None:
-        seen = train[:OWN_TRAIN_ROWS]
-        own_on_train = scorer.score(training.truth[seen], model.output(sample, take(training.data, seen)))
-    return References(
-        scorer,
-        family,
-        on_test(own_output(sample, test)),
-        own_on_train,
-        references,
-        halves,
-        len(train),
-        test,
-    )
-
-
-def _capped(truth: np.ndarray, sample: Sample, most: int, rng: np.random.Generator) -> np.ndarray:
-    """A shuffled sample. Where the scorer is a ranking, it may as well keep every row of a rare class."""
-    rows = rng.permutation(len(truth))
-    if len(rows) > most and Scorer.of(sample).metric == "roc_auc":
-        rare = truth[rows] == np.bincount(truth).argmin()
-        kept = rows[rare][: max(most // 20, round(most * rare.mean()))]
-        rows = rng.permutation(np.concatenate([kept, rows[~rare][: most - len(kept)]]))
-    return rows[:most]
-
-
-def _learn(
-    estimator: Any, family: str, encoded: Encoded, truth: np.ndarray, classes: int, rows: int
-) -> np.ndarray:
-    """Fits on the first `rows` rows, and answers for the rest."""
-    table = encoded.for_trees if family == "trees" else encoded.standardised
-    if not classes:
-        centre, scale = truth.mean(), truth.std()
+    @property
+    def memorises(self) -> bool:
+        train = self.own_on_train
         return (
-            centre
-            + scale
-            * estimator.fit(table[:rows], (truth[:rows] - centre) / scale).predict(table[rows:])[:, None]
+            train is not None
+            and train.value > self.best.test.score.value
+            and train.beats(self.own.score, material=FAR_ABOVE)
         )
-    estimator.fit(table[:rows], truth[:rows])
-    output = np.zeros((table.shape[0] - rows, classes))
-    output[:, estimator.classes_] = estimator.predict_proba(table[rows:])
-    return output
+
+    @cached_property
+    def on_each_set(self) -> tuple[Score, Score]:
+        """The best reference on the test rows and on the held-out ones. Wrong labels change the shares of the
+        classes, which would hide them from accuracy, so classes are compared by ROC AUC."""
+        test, held_out = self.best.test, self.best.held_out
+        if test.output.shape[1] == 1:
+            return test.score, held_out.score
+        shared = np.intersect1d(test.truth, held_out.truth)
+        return separation(*test[1:], shared), separation(*held_out[1:], shared)
+
+    @property
+    def noisier_train(self) -> bool:
+        test, held_out = self.on_each_set
+        gap = test.minus(held_out)
+        # Two looks at this same gap, one for each sign, call for a stricter test.
+        return (
+            test.beats(held_out, material=NOISIER)
+            and gap.bounds[0] > (gap.value or 0) / 3
+            and self.have_learnt
+        )
+
+    @property
+    def dilution(self) -> float:
+        """Of classes: how many times nearer to chance wrong training labels leave the held-out rows."""
+        test, held_out = (each.value - 0.5 for each in self.on_each_set)
+        return float(np.clip(test / held_out, 1, 3)) if self.noisier_train and held_out > 0 else 1.0
+
+    @property
+    def doubtful_train(self) -> bool:
+        """Whether some of the training labels seem wrong."""
+        _, truth, output = self.best.held_out
+        if output.shape[1] == 1:
+            return self.noisier_train or noise.outlying_targets(truth, output[:, 0]) is not None
+        return self.noisier_train or noise.label_noise_rate(truth, output) is not None

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from reportgen.inputs.sample import Sample
 from reportgen.metrics import ranking
@@ -74,7 +75,28 @@ class Scorer:
         return self.score(truth, np.tile(constant, (len(truth), 1)))
 
 
-def own_output(sample: Sample, rows: np.ndarray) -> np.ndarray:
+def signal(truth: np.ndarray, output: np.ndarray) -> float:
+    """The normal score with which an output follows the truth, whatever its scale or the classes' shares."""
+    if output.shape[1] == 1:
+        agreement = pd.Series(truth).rank().corr(pd.Series(output[:, 0]).rank())
+        return float(np.nan_to_num(agreement)) * math.sqrt(len(truth))
+    is_class = truth[:, None] == np.arange(output.shape[1])
+    agreements = ((is_class - is_class.mean(axis=0)) * (output - output.mean(axis=0))).sum(axis=1)
+    return float(np.nan_to_num(agreements.mean() * math.sqrt(len(truth)) / agreements.std()))
+
+
+def separation(truth: np.ndarray, output: np.ndarray, classes: np.ndarray) -> Score:
+    """The mean ROC AUC of those classes, each against the rest."""
+    design, scorer = SamplingDesign.of_counts(np.ones(len(truth))), Scorer("roc_auc", 1.0)
+    each = [scorer.score((truth == k).astype(int), output[:, [k, k]], design) for k in classes]
+    return Score(
+        float(np.mean([score.value for score in each])),
+        np.mean([score.influence for score in each], axis=0),
+        design,
+    )
+
+
+def own_output(sample: Sample, rows: np.ndarray | slice) -> np.ndarray:
     """The user's model on some test rows, in the form that a scorer scores."""
     if sample.scores is not None:
         return sample.scores[rows]

@@ -93,7 +93,8 @@ class Evaluation:
     def with_classes(self, predicted: np.ndarray) -> "Evaluation":
         """The same rows and scores, decided otherwise."""
         cells = replace(self.totals.cells, predicted=predicted)
-        return Evaluation(self.task, replace(self.totals, cells=cells))
+        source = self.source and replace(self.source, predicted=predicted)
+        return Evaluation(self.task, replace(self.totals, cells=cells), source)
 
     def change_from(
         self,

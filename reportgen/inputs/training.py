@@ -22,6 +22,14 @@ class Training:
     unread: pd.DataFrame
     """The other columns that it shares with the test features, such as a patient or a date."""
     index: pd.Index
+    target: np.ndarray
+    """The truth as the user spelled it."""
+    as_given: bool
+    """Whether `frame` has every column that the user passed, and in that order."""
+    named: bool
+    """Whether the user's columns had names."""
+    reordered: bool
+    """Whether the rows had to be matched to their targets by their index."""
 
     def column(self, name: str) -> pd.Series:
         return (self.frame if name in self.frame else self.unread)[name]
@@ -83,7 +91,13 @@ def check(train: Pair | None, sample: Sample, test: Any = None, data: Any = None
     )
     frame = take(frame, usable)
     data = frame if data is None else take(data, usable)
-    return Training(frame, truth[usable], data, unread, aligner.index[usable])
+    target = column.to_numpy()[usable] if sample.labels else truth[usable]
+    named = hasattr(given, "columns")
+    as_given = not named or list(table) == list(frame)
+    reordered = not isinstance(aligner.order("X_train", given, len(column)), slice)
+    return Training(
+        frame, truth[usable], data, unread, aligner.index[usable], target, as_given, named, reordered
+    )
 
 
 def _same_columns(frame: pd.DataFrame, given: Any, wanted: list[str], *, all_needed: bool) -> pd.DataFrame:

@@ -20,7 +20,7 @@ def inner(model: Any) -> Any | None:
         return model.estimators_[0]
     if any(name in attributes for name in _ENSEMBLES):
         return None
-    wrappers = ("FrozenEstimator", "FixedThresholdClassifier")
+    wrappers = ("FrozenEstimator", "FixedThresholdClassifier", "Adjusted")
     names = (*_WRAPPED, "estimator") if type(model).__name__ in wrappers else _WRAPPED
     return next((attributes[name] for name in names if attributes.get(name) is not None), None)
 

@@ -50,6 +50,8 @@ class Model:
     """Converts such data to the container that the model takes."""
     gives_scores: bool = False
     """Whether the adapter's output is scores, and not the predictions themselves."""
+    as_given: bool = True
+    """Whether it reads every column that the user passed, and in that order."""
 
     @property
     def estimator(self) -> Any:
@@ -109,18 +111,19 @@ class Model:
         scores = pd.DataFrame(output, columns=names) if self.gives_scores else None
         return Predictions(predicted, scores, self.adapter)
 
-    def output(self, sample: Sample, data: Any) -> np.ndarray:
-        """What there is to explain: a column per class, or the one column of a regression."""
+    def output(self, sample: Sample, data: Any, raw: np.ndarray | None = None) -> np.ndarray:
+        """What there is to explain: a column per class, or the one column of a regression. `raw` is the
+        output for the same rows, where it is at hand."""
         if sample.labels is None:
-            return self.predict(data).astype(float)[:, None]
+            return self.predict(data, raw).astype(float)[:, None]
 
         def predicted(labels: Any) -> np.ndarray:
-            return labels.encode(Factorized.of("the predictions", pd.Series(self.predict(data))))
+            return labels.encode(Factorized.of("the predictions", pd.Series(self.predict(data, raw))))
 
         if sample.layout is None:
             return (predicted(sample.labels)[:, None] == np.arange(len(sample.classes))).astype(float)
         classes = predicted(sample.labels) if sample.layout.link == "confidence" else None
-        return sample.layout.arrange(self.raw(data)[0].astype(float), classes)
+        return sample.layout.arrange((self.raw(data)[0] if raw is None else raw).astype(float), classes)
 
 
 def _likely_cause(data: Any) -> str:

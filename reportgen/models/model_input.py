@@ -21,9 +21,8 @@ def bind(adapter: Adapter, given: Any, rows: Rows) -> Model:
         return Model(adapter, given.tocsr()[rows.kept], tuple(rows.table.columns), lambda matrix: matrix)
     columns = _columns(adapter, given, rows)
     rows.kinds.update({name: "text" for name in adapter.text_columns if name in columns})
-    return Model(
-        adapter, take(rows.table[columns], rows.kept), tuple(columns), _converter(adapter, given, rows)
-    )
+    data, feed = take(rows.table[columns], rows.kept), _converter(adapter, given, rows)
+    return Model(adapter, data, tuple(columns), feed, as_given=columns == list(rows.table.columns))
 
 
 def _is_named(given: Any) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from reportgen.metrics.catalogue import METRICS, describe
+from reportgen.render import repairs
 from reportgen.render.language import NO_BREAK, Language
 from reportgen.results.base import Estimate, Label, stand_in_number
 from reportgen.results.decision import Finding, Requirement
@@ -24,7 +25,12 @@ class ReportFormatter:
     def __init__(self, results: Results, t: Language, *, brief: bool = False, decimals: int = 3) -> None:
         self.results, self.t, self.brief, self.decimals = results, t, brief, decimals
         self.task = TASKS[results.task]
-        self.reversed = self.task.reversed(results)
+        # Swapped columns, or class codes that differ, also put a model below chance, and say more.
+        decision = results.decision
+        explained = any(each.cause == "distribution_shift" for each in decision.repairs) or any(
+            each.code == "exchanged_classes" for each in decision.findings
+        )
+        self.reversed = None if explained else self.task.reversed(results)
 
     def briefly(self) -> "ReportFormatter":
         return ReportFormatter(self.results, self.t, brief=True)
@@ -182,9 +188,14 @@ class ReportFormatter:
 
     def finding(self, finding: Finding, part: str = "evidence") -> str:
         """`part` is "evidence", "action" for a cause that was found, or "short" for a leak."""
+        if "repair" in finding.facts:
+            return repairs.finding(self, finding, part)
         t, facts = self.t, self.facts(finding.facts)
+        if finding.code in ("none_enough", "too_few_rows"):
+            facts["best"] = repairs.best_attempt(self, facts)
+            facts["curve"] = t(f"repair.curve.{facts['slope']}", **facts) if "slope" in facts else ""
         key = f"finding.{finding.cause}.{finding.code}.{part}"
-        text = t(key if key in t.sentences else f"finding.any.{finding.code}.{part}", **facts)
+        text = t(key if key in t.sentences else f"finding.any.{finding.code}.{part}", **facts).strip()
         if part == "action" and "parameter" in facts:
             return t(f"finding.tune.{facts['direction']}", action=text, **facts)
         return text
@@ -192,7 +203,7 @@ class ReportFormatter:
     def facts(self, given: dict[str, Any]) -> dict[str, Any]:
         """A finding's facts, with those that are not plain numbers already worded."""
         t, facts = self.t, dict(given)
-        if compared_on := self.results.decision.reference_metric:
+        if compared_on := facts.get("compared_on") or self.results.decision.reference_metric:
             facts["metric"] = self.metric(compared_on, "the")
         for name in facts.keys() & {"reference", "family", "where"}:
             facts[name] = t(f"{name}.{facts[name]}")

@@ -6,6 +6,7 @@ from msgspec import field
 
 from reportgen.results.audit import AuditResult, Question
 from reportgen.results.base import Estimate, Record
+from reportgen.results.repairs import Trial
 
 Verdict = Literal["approve", "redesign", "inconclusive", "no_requirements"]
 Status = Literal["met", "unsettled", "undefined", "missed_within_interval", "missed"]
@@ -114,12 +115,23 @@ class Decision(Record, frozen=True):
     """Whether approval is out of reach for there being under `FEWEST_ROWS`."""
     audit: list[AuditResult] = []
     questions: list[Question] = []
+    repairs: list[Trial] = []
+    """The changes that help, the recommended one first."""
+    dismissed: list[Trial] = []
+    """The others that were tried."""
 
     def finding(self, role: Role) -> Finding | None:
         return next((each for each in self.findings if each.has_role(role)), None)
 
     def audit_of(self, finding: Finding) -> AuditResult | None:
         return next((each for each in self.audit if each.blocks and each.code == finding.code), None)
+
+    @property
+    def stronger_repair(self) -> Trial | None:
+        """Where the recommended repair falls short, the larger one that the test set shows to be enough."""
+        if len(self.repairs) < 2 or self.repairs[0].meets:
+            return None
+        return self.repairs[1] if self.repairs[1].meets and self.repairs[1].basis != "held_out" else None
 
     @property
     def missing_input(self) -> str | None:

@@ -20,18 +20,18 @@ def finding(report, cause):
 def test_overfitting_names_the_hyperparameter():
     report = scenes.unlimited_tree()
     assert causes(report)[0] == "overfitting"
-    assert "lowering max_depth (now None)" in conclusions(report, "en")
+    assert "retrain with min_samples_leaf=" in conclusions(report, "en")
 
 
 def test_a_forest_that_scores_one_on_train_and_matches_the_references_is_not_the_problem():
     report = scenes.forest_on_noisy_classes()
-    assert finding(report, "overfitting")["code"] == "no_gain"
+    assert finding(report, "overfitting")["code"] == "in_vain"
 
 
 def test_underfitting():
     report = scenes.stump()
-    assert causes(report) == ["underfitting"]
-    assert "subir max_depth (ahora 1)" in conclusions(report)
+    assert causes(report)[0] == "underfitting"
+    assert "max_depth=" in conclusions(report)
 
 
 def test_a_line_through_a_ring():
@@ -65,7 +65,7 @@ def test_outlying_targets():
 def test_a_shift_names_its_column_and_a_harmless_one_is_not_blamed():
     report = scenes.changed_unit()
     assert causes(report)[0] == "distribution_shift"
-    assert finding(report, "distribution_shift")["facts"]["columns"] == ["a"]
+    assert report.to_dict()["decision"]["repairs"][0]["steps"][0]["facts"]["columns"] == ["a"]
     report = scenes.shift_in_a_useless_column()
     assert finding(report, "distribution_shift")["code"] == "harmless"
 

@@ -8,6 +8,7 @@ import scenes
 import reportgen
 from reportgen.diagnosis.check import MISSING_INPUT
 from reportgen.diagnosis.checks import CHECKS
+from reportgen.diagnosis.checks.model import Overfitting, Tried
 from reportgen.render.formatter import ReportFormatter
 from reportgen.render.language import Language, available
 
@@ -25,59 +26,62 @@ def tiny():
 
 
 SCENES = {
-    "overfitting.gap": scenes.unlimited_tree,
+    "overfitting.repair": scenes.unlimited_tree,
     "overfitting.no_gap": scenes.stump,
-    "overfitting.like_any_text_model": scenes.texts_without_punctuation,
-    "overfitting.no_gain": scenes.forest_on_noisy_classes,
+    "overfitting.in_vain": scenes.forest_on_noisy_classes,
+    "overfitting.also_helps": scenes.tree_and_threshold,
+    "overfitting.no_gain": scenes.unrefitted,
+    "overfitting.untried": scenes.unrefitted_tree,
     "overfitting.needs_rows": counts,
     "overfitting.needs_train": scenes.saved_classes,
     "overfitting.needs_model": scenes.broken_column,
     "overfitting.few_rows": tiny,
     "overfitting.leaked": leaked_and_failed,
-    "underfitting.capacity": scenes.stump,
-    "underfitting.unknown_family": scenes.rule_of_thumb,
+    "overfitting.second_step": scenes.unit_and_unlimited_tree,
     "underfitting.fits_train": scenes.unlimited_tree,
-    "underfitting.no_gain": scenes.line_through_a_ring,
     "data_quality.missing_values": scenes.missing_values,
     "data_quality.conflicting_labels": scenes.rows_labelled_twice,
     "data_quality.contradicted_labels": scenes.wrong_labels,
     "data_quality.noisier_train": scenes.harder_training_rows,
     "data_quality.outliers": scenes.outlying_targets,
+    "data_quality.exchanged_classes": scenes.exchanged_classes,
+    "data_quality.out_of_step": scenes.shuffled_test_labels,
+    "data_quality.unrelated_labels": scenes.shuffled_labels,
     "data_quality.clean": scenes.stump,
     "wrong_paradigm.class_codes": scenes.regression_on_class_codes,
     "wrong_paradigm.quantities": scenes.classes_that_are_amounts,
-    "wrong_paradigm.other_family": scenes.line_through_a_ring,
-    "wrong_paradigm.unknown_family": scenes.rule_of_thumb,
-    "wrong_paradigm.own_family": scenes.stump,
-    "wrong_paradigm.no_gain": scenes.weak_features,
-    "inadequate_features.better_terms": scenes.texts_without_punctuation,
-    "inadequate_features.out_of_reach": scenes.slight_curve_and_weak_features,
-    "inadequate_features.climbing_slowly": scenes.few_rows_and_a_far_goal,
-    "inadequate_features.ceiling": scenes.weak_features,
-    "inadequate_features.still_climbing": scenes.few_rows_for_the_columns,
+    "wrong_paradigm.outdone": scenes.blind_image_network,
+    "wrong_paradigm.not_the_family": scenes.unlimited_tree,
+    "inadequate_features.none_enough": scenes.weak_features,
+    "inadequate_features.too_few_rows": scenes.few_rows_for_the_columns,
+    "inadequate_features.unrelated": scenes.useless_features,
     "inadequate_features.other_cause": scenes.wrong_labels,
     "inadequate_features.far_below": scenes.expert_formula,
-    "inadequate_features.better_exists": scenes.stump,
+    "inadequate_features.mendable": scenes.line_through_a_ring,
     "inadequate_features.nothing_missed": scenes.no_requirements,
-    "inadequate_features.learns_features": scenes.network_of_texts,
+    "inadequate_features.learns_features": scenes.blind_image_network,
     "leakage.noted": scenes.harmless_copies,
     "leakage.no_sign": scenes.stump,
-    "distribution_shift.repairable": scenes.changed_unit,
     "distribution_shift.columns": scenes.broken_column,
     "distribution_shift.relation": scenes.harder_test_rows,
     "distribution_shift.harmless": scenes.shift_in_a_useless_column,
     "distribution_shift.alike": scenes.stump,
-    "threshold.moves_freely": scenes.misplaced_threshold,
-    "threshold.moves_at_a_price": scenes.demanding_recall,
     "threshold.nothing_missed": scenes.no_requirements,
-    "threshold.none_meets": scenes.stump,
+    "threshold.not_a_matter": scenes.stump,
     "threshold.needs_scores": scenes.saved_classes,
 }
 made = cache(lambda scene: scene())
 
 
 def test_no_outcome_lacks_a_scene():
-    assert {f"{check.cause}.{code}" for check in CHECKS for code in check.outcomes} <= set(SCENES)
+    # The checks that a repair decides share some outcomes, and their sentences.
+    shared = Overfitting.outcomes
+    declared = {
+        f"{'overfitting' if isinstance(check, Tried) and code in shared else check.cause}.{code}"
+        for check in CHECKS
+        for code in check.outcomes
+    }
+    assert declared <= set(SCENES)
     assert set(MISSING_INPUT) <= {name.split(".")[1] for name in SCENES}
 
 

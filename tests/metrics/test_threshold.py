@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 import reportgen
+from reportgen.evaluation import threshold
+from reportgen.evaluation.evaluation import Evaluation
 
 
 def calibrated(rows, seed=0):
@@ -39,8 +41,9 @@ def test_a_threshold_is_not_judged_on_the_rows_that_chose_it():
     judged = []
     for seed in range(40):
         rng = np.random.default_rng(seed)
-        found = choice(np.arange(60) % 2, rng.random(60), costs={"fp": 1, "fn": 1})
-        judged.append(found["metrics"]["balanced_accuracy"]["value"])
+        report = reportgen.evaluate_predictions(np.arange(60) % 2, y_score=rng.random(60))
+        found = threshold.choose(Evaluation.of(report._rows.sample, costs={"fp": 1, "fn": 1}), [])
+        judged.append(found.evaluation.measure("balanced_accuracy").value)
     assert np.mean(judged) == pytest.approx(0.5, abs=0.03)
 
 

@@ -2,11 +2,18 @@
 `finding`."""
 
 from reportgen.diagnosis.check import Check
-from reportgen.diagnosis.checks.capacity import InadequateFeatures, Overfitting, Underfitting, WrongParadigm
+from reportgen.diagnosis.checks.features import InadequateFeatures
 from reportgen.diagnosis.checks.leakage import Leakage
+from reportgen.diagnosis.checks.model import (
+    Calibration,
+    ClassImbalance,
+    Overfitting,
+    Threshold,
+    Underfitting,
+    WrongParadigm,
+)
 from reportgen.diagnosis.checks.quality import DataQuality
 from reportgen.diagnosis.checks.shift import DistributionShift
-from reportgen.diagnosis.checks.threshold import Threshold
 
 CHECKS: list[Check] = [
     Overfitting(),
@@ -17,4 +24,6 @@ CHECKS: list[Check] = [
     Leakage(),
     DistributionShift(),
     Threshold(),
+    ClassImbalance(),
+    Calibration(),
 ]

@@ -1,14 +1,13 @@
-"""Poor data: errors that follow missing values, conflicting or contradicted labels, and outlying targets."""
+"""Poor data: labels that are out of step, conflicting or contradicted; missing values; outlying targets."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from reportgen.diagnosis import noise
+from reportgen.diagnosis import alignment, noise
 from reportgen.diagnosis.check import RULED_OUT, Check, Rank, found
-from reportgen.diagnosis.checks.capacity import MODEST
-from reportgen.diagnosis.checks.shift import MOSTLY
+from reportgen.diagnosis.drift import MOSTLY
 from reportgen.diagnosis.evidence import Evidence, combined
 from reportgen.diagnosis.scorer import own_output
 from reportgen.results.decision import Finding
@@ -20,11 +19,16 @@ SURE_Z = 3.0
 SMALLEST_ERROR_SHARE = 0.08
 # More rows than this add nothing to the estimate of label noise.
 ROWS = 50_000
+# A reference is far ahead when it removes this share of what the model lacks.
+FAR_AHEAD = 0.25
 
 
 class DataQuality(Check):
     cause = "data_quality"
     outcomes = {
+        "exchanged_classes": found(Rank.OUT_OF_STEP),
+        "out_of_step": found(Rank.OUT_OF_STEP),
+        "unrelated_labels": found(Rank.OUT_OF_STEP),
         "missing_values": found(Rank.BROKEN_ROWS),
         "conflicting_labels": found(Rank.BROKEN_ROWS),
         "contradicted_labels": found(Rank.LABELS),
@@ -35,6 +39,8 @@ class DataQuality(Check):
 
     def run(self, evidence: Evidence) -> list[Finding]:
         sample = evidence.sample
+        if fault := _misaligned(evidence):
+            return [self.finding(fault[0], **fault[1])]
         of_target = _contradicted_labels if sample.task.has_classes else _outlying_targets
         faults = [fault for test in (_missing_values, _conflicts, of_target) if (fault := test(evidence))]
         if faults:
@@ -49,6 +55,20 @@ class DataQuality(Check):
 
 Fault = tuple[str, dict[str, Any]]
 """A finding's code and facts."""
+
+
+def _misaligned(evidence: Evidence) -> Fault | None:
+    # Only a threshold can seem to help where the labels mean nothing.
+    if any(
+        each.fitted_rows or each.cause in ("distribution_shift", DataQuality.cause)
+        for each in evidence.decision.repairs
+    ):
+        return None
+    if facts := alignment.exchanged_classes(evidence):
+        return "exchanged_classes", facts
+    if facts := alignment.out_of_step(evidence):
+        return "unrelated_labels" if facts["where"] == "both" else "out_of_step", facts
+    return None
 
 
 def _missing_values(evidence: Evidence) -> Fault | None:
@@ -125,21 +145,17 @@ def _held_out_outputs(evidence: Evidence) -> list[tuple[str, np.ndarray, np.ndar
     if references is None:
         rows = np.arange(0, sample.rows, max(1, sample.rows // ROWS))
         return [("test", sample.truth[rows], own_output(sample, rows))]
-    own = own_output(sample, references.test_rows)
-    own_is_best = (
-        references.own.value > references.best.score.value and len(np.unique(own[:, -1])) > noise.BINS
-    )
-    half = references.best_half
-    return [
-        ("test", sample.truth[references.test_rows], own if own_is_best else references.best.output),
-        ("train", half.train_truth, half.train_output),
-    ]
+    own, best = references.own, references.best
+    own_is_best = own.score.value > best.test.score.value and len(np.unique(own.output[:, -1])) > noise.BINS
+    return [("test", *(own if own_is_best else best.test)[1:]), ("train", *best.held_out[1:])]
 
 
 def _far_behind(evidence: Evidence) -> bool:
     """Faults in the test rows spare no reference, so they are not why the model trails one by far."""
     references = evidence.fitted
-    return references is not None and references.best.score.beats(references.own, material=MODEST)
+    return references is not None and references.best.test.score.beats(
+        references.own.score, material=FAR_AHEAD
+    )
 
 
 def _contradicted_labels(evidence: Evidence) -> Fault | None:
@@ -156,13 +172,10 @@ def _contradicted_labels(evidence: Evidence) -> Fault | None:
         if (rate := rates.get(where)) is not None:
             facts = {"share": rate, "where": where, "lesser": where != "train" and _far_behind(evidence)}
             return ("contradicted_labels", facts)
-    half = evidence.fitted and evidence.fitted.best_half
-    if half and half.on_test.beats(half.on_train, material=0.25):
-        facts = {"held_out": half.on_train.value, "test": half.on_test.value}
-        # Two looks at this same gap, one for each sign, call for a stricter test.
-        gap = half.on_test.minus(half.on_train)
-        if gap.bounds[0] > (gap.value or 0) / 3:
-            return ("noisier_train", facts)
+    if evidence.fitted is not None and evidence.fitted.noisier_train:
+        test, held_out = evidence.fitted.on_each_set
+        on = {"compared_on": "roc_auc"} if evidence.sample.task.has_classes else {}
+        return ("noisier_train", {"held_out": held_out.value, "test": test.value, **on})
     return None
 
 

@@ -2,10 +2,12 @@
 
 from typing import Any
 
+from reportgen.render import repairs
 from reportgen.render.formatter import ReportFormatter
 from reportgen.render.language import plus
 from reportgen.render.sections import conclusions, cover
 from reportgen.results.decision import Finding
+from reportgen.results.repairs import Trial
 
 # The tree always draws these, even for a model that needed no diagnosis.
 TREE_CAUSES = ("overfitting", "underfitting", "data_quality", "wrong_paradigm", "inadequate_features")
@@ -46,6 +48,8 @@ def section(fmt: ReportFormatter) -> dict[str, Any]:
             for cause in unneeded
         ],
         "action": conclusions.action(fmt),
+        "repair": _recommended(fmt),
+        "tried": _tried(fmt),
         "references": _references(fmt),
     }
 
@@ -63,9 +67,62 @@ def _cause(fmt: ReportFormatter, finding: Finding, *, first: bool) -> dict[str, 
     }
 
 
+def _recommended(fmt: ReportFormatter) -> list[dict[str, str]]:
+    decision, t, train_rows = fmt.results.decision, fmt.t, fmt.results.provenance.train_rows
+
+    def how(trial: Trial) -> str:
+        if not trial.fitted_rows:
+            return t(f"repair.how.{trial.basis}")
+        key = "refitted" if train_rows is None or trial.fitted_rows >= train_rows else "refitted_on_part"
+        return t(f"repair.how.{key}", rows=trial.fitted_rows)
+
+    shown = decision.repairs[: 2 if decision.stronger_repair else 1]
+    return [
+        {
+            "title": t("repair.stronger" if place else "repair.recommended"),
+            "text": repairs.outcome(fmt, trial),
+            "code": trial.code.strip(),
+            "note": f"{how(trial)} {t('repair.own_evaluation')}",
+        }
+        for place, trial in enumerate(shown)
+    ]
+
+
+def _tried(fmt: ReportFormatter) -> dict[str, Any] | None:
+    decision, t = fmt.results.decision, fmt.t
+    if not (trials := [*decision.repairs, *decision.dismissed]):
+        return None
+    rows = [
+        {
+            "change": t.capital(text) if "settings" not in trial.steps[0].facts else text,
+            "basis": t(
+                f"repair.basis.{'test' if trial.fitted_rows and trial.basis != 'held_out' else trial.basis}"
+            ),
+            "effect": trial.effect,
+            "label": t(f"repair.effect.{trial.effect}"),
+            "metrics": [
+                {
+                    "name": fmt.metric(each.metric, "name", each.of_class),
+                    "before": fmt.value(each.metric, each.before),
+                    "after": fmt.value(each.metric, each.after.value),
+                    "interval": fmt.interval(each.metric, each.after),
+                }
+                for each in (*trial.aimed_at, *trial.lost)
+            ],
+        }
+        for trial in trials
+        for text in [repairs.changes(fmt, trial)]
+    ]
+    held_out = next((each.fitted_rows for each in trials if each.basis == "held_out"), None)
+    return {"rows": rows, "note": t("repair.held_out", rows=held_out) if held_out else ""}
+
+
 def _references(fmt: ReportFormatter) -> dict[str, Any] | None:
     decision, t = fmt.results.decision, fmt.t
-    if decision.reference_metric is None:
+    # Beside a clone, the references are among the changes that were tried.
+    if decision.reference_metric is None or any(
+        each.basis == "held_out" for each in (*decision.repairs, *decision.dismissed)
+    ):
         return None
 
     def gain(value: float) -> str:

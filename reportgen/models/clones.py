@@ -1,20 +1,24 @@
 """Unfitted copies of the user's model, which print nothing, write nothing and repeat their results."""
 
 import copy
-from typing import Any
+from typing import Any, NamedTuple
 
-from reportgen.diagnosis import families
-from reportgen.models import estimators
+import numpy as np
+import pandas as pd
+
+from reportgen.inputs.labels import Factorized
+from reportgen.inputs.sample import Sample
+from reportgen.models import estimators, families, scikit
 
 _SILENT: dict[str, Any] = {"verbose": False, "memory": None, "callbacks": None, "early_stopping_rounds": None}
 
 
 def clone(model: Any, seed: int, *, classifier: bool) -> Any | None:
-    """None for a network, and for whatever does not follow scikit-learn's conventions."""
-    if (
-        not (hasattr(model, "get_params") and hasattr(model, "fit"))
-        or families.family_of(model) == "networks"
-    ):
+    """None for a deep network, and for whatever does not follow scikit-learn's conventions."""
+    deep = families.family_of(model) == "networks" and not estimators.is_a(
+        estimators.core(model), "BaseMultilayerPerceptron"
+    )
+    if deep or not (hasattr(model, "get_params") and hasattr(model, "fit")):
         return None
     from sklearn import base
 
@@ -40,6 +44,39 @@ def clone(model: Any, seed: int, *, classifier: bool) -> Any | None:
     except Exception:  # noqa: BLE001  The user's own classes may raise anything.
         return None
     return fresh
+
+
+class Answers(NamedTuple):
+    """In the test sample's terms."""
+
+    predicted: np.ndarray
+    scores: np.ndarray | None
+    probabilities: bool
+
+
+def class_codes(sample: Sample, labels: Any) -> np.ndarray:
+    assert sample.labels is not None
+    return sample.labels.encode(Factorized.of("the classes", pd.Series(np.ravel(labels))))
+
+
+def answers(fitted: Any, rows: Any, sample: Sample, threshold: float | None) -> Answers:
+    """Those of a fitted clone. `threshold` is the user's, and applies to scores of the same kind."""
+    # Threads add in any order, which rounding hides.
+    if not sample.task.has_classes:
+        predicted = np.ravel(fitted.predict(rows)).astype(np.float32).astype(float)
+        return Answers(np.asarray_chkfinite(predicted), None, False)
+    adapter, probabilities = scikit.Estimator(fitted), hasattr(fitted, "predict_proba")
+    if not adapter.predicts_labels:
+        return Answers(class_codes(sample, fitted.predict(rows)), None, False)
+    raw = np.asarray_chkfinite(adapter.output(rows), dtype=float)
+    rounded = raw.round(9)
+    scores = np.full((len(raw), len(sample.classes)), 0.0 if probabilities else -abs(rounded).max())
+    scores[:, class_codes(sample, fitted.classes_)] = (
+        rounded if raw.ndim == 2 else np.column_stack([-rounded, rounded])
+    )
+    if threshold is not None and probabilities == sample.probabilities:
+        return Answers((scores[:, -1] >= threshold).astype(int), scores, probabilities)
+    return Answers(class_codes(sample, adapter.predict_labels(rows, raw)), scores, probabilities)
 
 
 def _is_estimator(value: Any) -> bool:

@@ -1,0 +1,249 @@
+"""Tries the plausible changes, the smallest first, and has the test set judge the one that it chooses."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+import numpy as np
+
+from reportgen.diagnosis import noise
+from reportgen.diagnosis.evidence import Evidence
+from reportgen.diagnosis.references import References
+from reportgen.evaluation.evaluation import Evaluation
+from reportgen.inputs.arrays import take
+from reportgen.options import Options
+from reportgen.repairs import changes, choice
+from reportgen.repairs.attempts import Attempt, Attempts, Changes, skills
+from reportgen.repairs.bench import Bench, Fit
+from reportgen.repairs.case import Case
+from reportgen.repairs.changes import family, inputs
+from reportgen.repairs.goals import LARGE, Goals
+from reportgen.repairs.recipe import Change, Size
+from reportgen.repairs.referencing import Referee
+
+# The refitted changes that are tried alone, and those that are tried on top of the best.
+SINGLES, PAIRS = 12, 4
+# The normal scores of a gain that is worth a look, and of one that is believed.
+PROMISING, SURE = 1.3, 2.0
+# A change is screened on few rows, where it may show only part of its gain.
+LENIENCY = 1.4
+
+_RETRAIN = Change("retrain", "data_quality", Size.INPUT)
+
+
+class Search:
+    def __init__(self, evidence: Evidence, options: Options) -> None:
+        self.evidence, self.goals = evidence, Goals(evidence.evaluation, evidence.decision)
+        bench = (
+            Bench(evidence, evidence.training, options, finely=self.goals.is_near)
+            if evidence.training
+            else None
+        )
+        self.bench = bench if bench and bench.splits else None
+        self.attempts = Attempts(evidence, self.goals, self.bench)
+        self.tried: list[Attempt] = []
+        self.proposed: list[Attempt] = []
+        """Those that help, the recommended one first."""
+        self.of_output = [change for kind in changes.OF_OUTPUT for change in kind(evidence, self.goals)]
+        self.of_training: list[Change] = []
+        self.reference_fits: dict[Change, Fit] = {}
+
+    def run(self) -> None:
+        mended = self._mended_input()
+        if not self._input_is_enough():
+            self._try((*mended, change) for change in self.of_output)
+        if self.bench is not None:
+            own = self._fit_references(self.bench)
+            if not self._input_is_enough():
+                self._try_refits(self.bench, mended, own)
+        for pair in (self._pair_refits, self._pair_outputs):
+            if not self._is_settled():
+                pair()
+        self._conclude()
+
+    def _input_is_enough(self) -> bool:
+        """Faults of the test input, or of the target's scale, say nothing of the training."""
+        return any(choice.works(each) and each.size[2] is Size.INPUT for each in self._promising())
+
+    def helps(self, attempt: Attempt, sure: float = SURE, leniency: float = 1.0) -> bool:
+        """Whatever it costs another requirement."""
+        return (
+            attempt.sureness > sure
+            and self.goals.is_worthwhile(attempt.progress, leniency)
+            and attempt.beats_chance
+        )
+
+    def _promising(self) -> list[Attempt]:
+        return [
+            each
+            for each in self.tried
+            if not each.progress.lost
+            and (self.helps(each, PROMISING, LENIENCY) if each.basis == "held_out" else self.helps(each))
+        ]
+
+    def _try(self, sets: Iterable[Changes]) -> list[Attempt]:
+        done = {each.changes for each in self.tried}
+        new = [attempt for each in sets if each not in done and (attempt := self.attempts.screen(each))]
+        self.tried += new
+        return new
+
+    def _mended_input(self) -> Changes:
+        """The changes to the test input that help, which all later ones build on."""
+        singles = self._try((change,) for change in inputs.changes(self.evidence))
+        useful = tuple(
+            each.changes[0] for each in sorted(singles, key=lambda each: -each.gain) if each.sureness > SURE
+        )
+        self._try([useful] if useful else [])
+        return useful
+
+    def _fit_references(self, bench: Bench) -> Evaluation | None:
+        """Gives the model's own results on the held-out rows, which it is meant to have been fitted on."""
+        evidence, attempts, referee = self.evidence, self.attempts, Referee(bench)
+        for _ in range(2):
+            self.reference_fits = {
+                change: fit for change in family.references(bench) if (fit := attempts.fit((change,)))
+            }
+            if self.reference_fits or bench.anatomy is None:
+                break
+            bench.anatomy = None  # Its preprocessing cannot be fitted on these rows.
+        own = evidence.model and attempts.own_answers(take(bench.training.data, bench.held_out))
+        on_train = referee.on_train(own, bench.held_out).score if own else None
+        evidence.fitted = references = referee.references(self.reference_fits, on_train)
+        if references is not None and not evidence.sample.task.has_classes:
+            _leave_out_outliers(bench, references)
+        elif references is not None and not evidence.shifted:
+            attempts.dilution = references.dilution
+        return bench.evaluation(own) if own else None
+
+    def _try_refits(self, bench: Bench, mended: Changes, own: Evaluation | None) -> None:
+        attempts, references, goals = self.attempts, self.evidence.fitted, self.goals
+        if references is None or self.evidence.sample.features.input == "image":
+            return
+        if bench.anatomy is not None:
+            # A clone may fail where its changes do not, as with more neighbours than there are rows.
+            control = attempts.fit(())
+            attempts.control, references.refitted = (
+                bench.evaluation(control.answers) if control else own,
+                bool(control),
+            )
+            if own and attempts.control and self._never_learnt(own, attempts.control):
+                attempts.control, attempts.fits[(_RETRAIN,)] = own, control
+                if any(map(choice.works, self._try([(*mended, _RETRAIN)]))):
+                    return
+        others = self._try((*mended, change) for change in self.reference_fits)
+        if bench.anatomy is None or attempts.control is None:
+            return
+        # Restraint seldom wins back over half of the gap between train and test.
+        gap = own is not None and goals.is_worthwhile(goals.progress((goals.now, own), share=0.5), LENIENCY)
+        outdone = any(each.sureness > SURE for each in others)
+        case = Case(self.evidence, goals, bench.anatomy, bench.training, references, gap, outdone)
+        plausible = (change for kind in changes.OF_TRAINING for change in kind(case))
+        self.of_training = list(islice(plausible, max(PAIRS, round(SINGLES / bench.weight**0.5))))
+        self._try((*mended, change) for change in self.of_training)
+
+    def _never_learnt(self, own: Evaluation, clone: Evaluation) -> bool:
+        """Whether a clone that has not seen some training rows beats the model on them by far."""
+        before, after = skills(own, clone)
+        return after.beats(before, material=LARGE) and self.goals.sureness(own, clone) > 2 * SURE
+
+    def _is_settled(self) -> bool:
+        small = [each for each in self._promising() if not each.is_new_family]
+        return self._input_is_enough() or any(
+            each.progress.margin >= choice.WANTED_MARGIN - 0.5 for each in small
+        )
+
+    def _pair_refits(self) -> None:
+        """One fault can hide another, so the best small change is tried with the best of each other kind."""
+        gains = {each.changes[-1]: each for each in sorted(self.tried, key=lambda each: each.gain)}
+        singles = [each for change, each in gains.items() if change in self.of_training]
+        if not singles or (best := singles[-1]).sureness <= PROMISING:
+            return
+        if self.goals.is_worthwhile(best.progress, 2 * LENIENCY):
+            others = [
+                each.changes[-1] for each in singles if _go_together(each.changes[-1], best.changes[-1])
+            ]
+            kinds = {(change.sets or change.name, change.cause): change for change in others}
+            self._try((*best.changes, change) for change in list(kinds.values())[::-1][:PAIRS])
+
+    def _pair_outputs(self) -> None:
+        """A change of output costs no fit, and a model that ranks better may only need another threshold."""
+
+        def is_better(attempt: Attempt) -> bool:
+            if attempt.refits:
+                return attempt.skills[1].beats(attempt.skills[0], material=0.0) or self.helps(attempt)
+            return attempt.sureness > SURE
+
+        ranked = sorted(filter(is_better, self.tried), key=lambda each: (each.skills[1].value, each.gain))
+        bases = {(each.is_new_family, bool(each.refits)): each for each in ranked}.values()
+        self._try(
+            (*base.changes, change)
+            for base in bases
+            for change in self.of_output
+            if all(_go_together(change, other) for other in base.changes)
+        )
+
+    def _conclude(self) -> None:
+        """The order is settled before the test set is read. It may only strike a change off, or show that the
+        strongest one is needed too."""
+        promising, references = self._promising(), self.evidence.fitted
+        if self.attempts.control is None and references is not None and references.is_outdone:
+            # With no clone to set them against, the held-out rows can only tell the references apart.
+            promising += [each for each in self.tried if each.is_new_family and each not in promising]
+        if (first := choice.recommended(promising)) is not None:
+            self._judge(first)
+            strongest = max(promising, key=lambda each: (choice.works(each), each.gain))
+            needed = not self.proposed or (choice.works(strongest) and not choice.works(self.proposed[0]))
+            if strongest is not first and needed:
+                self._judge(strongest)
+        if self.proposed:
+            rest = [
+                each
+                for each in self.tried
+                if each not in self.proposed and not each.progress.lost and self.helps(each)
+            ]
+            self.proposed += sorted(rest, key=lambda each: (not choice.works(each), each.size, -each.gain))
+        bench = self.bench
+        if (
+            references is not None
+            and bench is not None
+            and self.evidence.failed
+            and not any(map(choice.works, self.proposed))
+        ):
+            control = self.attempts.fits.get(()) if bench.anatomy else None
+            references.curve = Referee(bench).curve(references, control, self.reference_fits)
+
+    def _judge(self, screened: Attempt) -> None:
+        place, judged = self.tried.index(screened), self.attempts.judge(screened)
+        if judged is None:
+            del self.tried[place]
+            return
+        self.tried[place] = judged
+        if self.helps(judged) and not judged.progress.lost:
+            self.proposed.append(judged)
+
+    def cause(self, change: Change) -> str:
+        """What helps a model that learnt wrong labels only makes up for them. A model that memorises its
+        rows, or that a stronger one of its own family beats, is not of the wrong family."""
+        references = self.evidence.fitted
+        if references is not None and change.size is not Size.INPUT and self.attempts.dilution > 1:
+            return "data_quality"
+        if change.size is not Size.FAMILY or references is None:
+            return change.cause
+        if references.memorises:
+            return "overfitting"
+        known = self.evidence.model is not None
+        return (
+            "underfitting" if known and references.family in (None, change.facts["family"]) else change.cause
+        )
+
+
+def _go_together(first: Change, second: Change) -> bool:
+    return (first.sets or first.name) != (second.sets or second.name)
+
+
+def _leave_out_outliers(bench: Bench, references: References) -> None:
+    """Wrong targets that only train has would swamp the errors on the held-out rows."""
+    best = references.best
+    if noise.outlying_targets(best.held_out.truth, best.held_out.output[:, 0]) and not noise.outlying_targets(
+        best.test.truth, best.test.output[:, 0]
+    ):
+        bench.trusted = np.flatnonzero(~noise.outlying_rows(best.held_out.truth, best.held_out.output[:, 0]))
