@@ -15,7 +15,7 @@ from reportgen.repairs import changes, choice
 from reportgen.repairs.attempts import Attempt, Attempts, Changes, skills
 from reportgen.repairs.bench import Bench, Fit
 from reportgen.repairs.case import Case
-from reportgen.repairs.changes import family, inputs
+from reportgen.repairs.changes import family, inputs, knobs
 from reportgen.repairs.goals import LARGE, Goals
 from reportgen.repairs.recipe import Change, Size
 from reportgen.repairs.referencing import Referee
@@ -136,7 +136,10 @@ class Search:
         gap = own is not None and goals.is_worthwhile(goals.progress((goals.now, own), share=0.5), LENIENCY)
         outdone = any(each.sureness > SURE for each in others)
         case = Case(self.evidence, goals, bench.anatomy, bench.training, references, gap, outdone)
-        plausible = (change for kind in changes.OF_TRAINING for change in kind(case))
+        # Where a change of output is enough, only a far better model could show a fault behind it.
+        far_better = any(each.skills[1].beats(each.skills[0]) for each in others)
+        kinds = changes.OF_TRAINING if far_better or not self._is_settled() else (knobs.class_weights,)
+        plausible = (change for kind in kinds for change in kind(case))
         self.of_training = list(islice(plausible, max(PAIRS, round(SINGLES / bench.weight**0.5))))
         self._try((*mended, change) for change in self.of_training)
 
