@@ -43,12 +43,10 @@ class Place(NamedTuple):
         rows = self.receives
         if rows is None or is_sparse(rows):
             return rows
-        kinds = (
-            [dtype.kind for dtype in rows.dtypes]
-            if isinstance(rows, pd.DataFrame)
-            else [np.asarray(rows).dtype.kind]
-        )
-        return np.asarray(rows, dtype=float) if set(kinds) <= set("fiub") and np.ndim(rows) == 2 else None
+        rows = rows.to_pandas() if hasattr(rows, "to_pandas") else rows
+        table = pd.DataFrame(rows).infer_objects()
+        numeric = np.ndim(rows) == 2 and all(dtype.kind in "fiub" for dtype in table.dtypes)
+        return table.to_numpy(float, na_value=np.nan) if numeric else None
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Fits the code of a change on some of the training rows, and measures it on the others."""
 
 import copy
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -28,10 +29,11 @@ from reportgen.resampling import SamplingDesign
 ROWS, TEXT_ROWS, CELLS = 3_000, 6_000, 600_000
 # ...or as many more as hold this many of the rarest class.
 RARE_ROWS = 60
-# The held-out rows. With fewer than FEWEST_HELD_OUT in a third of train, more thirds take their turn.
+# The held-out rows. Where a third of train has too few, or too few outside the largest class, more thirds
+# take their turn.
 HELD_OUT, FEWEST_HELD_OUT = 5_000, 1_000
 # The most that the chosen change is fitted on, for the test. Kernel methods cost the square of their rows.
-FINAL_ROWS, FINAL_CELLS, KERNEL_ROWS = 50_000, 4_000_000, 10_000
+FINAL_ROWS, FINAL_CELLS, KERNEL_ROWS = 40_000, 4_000_000, 10_000
 # A fit and its held-out rows each need about twenty.
 FEWEST_ROWS = 40
 # Those that show what each step of a pipeline receives.
@@ -100,11 +102,15 @@ class Bench:
         if self.finely:
             most = np.clip(len(truth) // 5, most, 4 * most)
         most = max(ROWS // 3, int(most / self.weight))
+        thirds = 3 * FEWEST_HELD_OUT / len(truth)
         if self.sample.task.has_classes:
+            # Among many classes, the rarest alone settles little.
             counts = np.bincount(truth)
-            most = int(np.clip(RARE_ROWS * len(truth) / counts[counts > 0].min(), most, 3 * most))
+            rarest = np.quantile(counts[counts > 0], 0.25, method="lower")
+            most = int(np.clip(RARE_ROWS * len(truth) / rarest, most, 3 * most))
+            thirds = max(thirds, 3 * RARE_ROWS * 2 / (len(truth) - counts.max() or 1))
         fold = self._folds()[order]
-        turns = 1 if self._time is not None else min(3, -(-3 * FEWEST_HELD_OUT // len(truth)))
+        turns = 1 if self._time is not None else min(3, math.ceil(thirds))
         splits = [
             (order[fold != k][:most], order[fold == k][: max(HELD_OUT, 2 * most * self.finely, most)])
             for k in range(turns)

@@ -22,8 +22,9 @@ from reportgen.repairs.referencing import Referee
 
 # The refitted changes that are tried alone, and those that are tried on top of the best.
 SINGLES, PAIRS = 12, 4
-# The normal scores of a gain that is worth a look, and of one that is believed.
-PROMISING, SURE = 1.3, 2.0
+# The normal scores of a gain that is worth a look if there is no other, of one that is anyway, and of one
+# that is believed.
+FAINT, PROMISING, SURE = 0.5, 1.3, 2.0
 # A change is screened on few rows, where it may show only part of its gain.
 LENIENCY = 1.4
 
@@ -41,6 +42,8 @@ class Search:
         self.bench = bench if bench and bench.splits else None
         self.attempts = Attempts(evidence, self.goals, self.bench)
         self.tried: list[Attempt] = []
+        self.screened: list[Attempt] = []
+        """The same, as they stood before the test set judged any."""
         self.proposed: list[Attempt] = []
         """Those that help, the recommended one first."""
         self.of_output = [change for kind in changes.OF_OUTPUT for change in kind(evidence, self.goals)]
@@ -50,6 +53,9 @@ class Search:
     def run(self) -> None:
         mended = self._mended_input()
         if not self._input_is_enough():
+            self.of_output = [
+                each for each in self.of_output if each.name != "target_scale" or not self._diverges()
+            ]
             self._try((*mended, change) for change in self.of_output)
         if self.bench is not None:
             own = self._fit_references(self.bench)
@@ -59,6 +65,14 @@ class Search:
             if not self._is_settled():
                 pair()
         self._conclude()
+
+    def _diverges(self) -> bool:
+        """Whether a clone's predictions are off the scale too, which no forgotten transform explains."""
+        bench = self.bench
+        control = self.attempts.fit(()) if bench is not None and bench.anatomy is not None else None
+        if bench is None or control is None:
+            return False
+        return (bench.evaluation(control.answers).measure("r2").value or 0) < 0
 
     def _input_is_enough(self) -> bool:
         """Faults of the test input, or of the target's scale, say nothing of the training."""
@@ -72,12 +86,12 @@ class Search:
             and attempt.beats_chance
         )
 
-    def _promising(self) -> list[Attempt]:
+    def _promising(self, sure: float = PROMISING) -> list[Attempt]:
         return [
             each
             for each in self.tried
             if not each.progress.lost
-            and (self.helps(each, PROMISING, LENIENCY) if each.basis == "held_out" else self.helps(each))
+            and (self.helps(each, sure, LENIENCY) if each.basis == "held_out" else self.helps(each))
         ]
 
     def _try(self, sets: Iterable[Changes]) -> list[Attempt]:
@@ -146,7 +160,11 @@ class Search:
     def _never_learnt(self, own: Evaluation, clone: Evaluation) -> bool:
         """Whether a clone that has not seen some training rows beats the model on them by far."""
         before, after = skills(own, clone)
-        return after.beats(before, material=LARGE) and self.goals.sureness(own, clone) > 2 * SURE
+        return (
+            after.value > 0
+            and after.beats(before, material=LARGE)
+            and self.goals.sureness(own, clone) > 2 * SURE
+        )
 
     def _is_settled(self) -> bool:
         small = [each for each in self._promising() if not each.is_new_family]
@@ -187,7 +205,8 @@ class Search:
     def _conclude(self) -> None:
         """The order is settled before the test set is read. It may only strike a change off, or show that the
         strongest one is needed too."""
-        promising, references = self._promising(), self.evidence.fitted
+        self.screened = list(self.tried)
+        promising, references = self._promising() or self._promising(FAINT), self.evidence.fitted
         if self.attempts.control is None and references is not None and references.is_outdone:
             # With no clone to set them against, the held-out rows can only tell the references apart.
             promising += [each for each in self.tried if each.is_new_family and each not in promising]
@@ -224,19 +243,29 @@ class Search:
             self.proposed.append(judged)
 
     def cause(self, change: Change) -> str:
-        """What helps a model that learnt wrong labels only makes up for them. A model that memorises its
-        rows, or that a stronger one of its own family beats, is not of the wrong family."""
         references = self.evidence.fitted
-        if references is not None and change.size is not Size.INPUT and self.attempts.dilution > 1:
+        # What helps a model that learnt wrong labels only makes up for them.
+        if change.size is not Size.INPUT and self.attempts.dilution > 1:
             return "data_quality"
-        if change.size is not Size.FAMILY or references is None:
+        if change.size is not Size.FAMILY or references is None or self.evidence.model is None:
             return change.cause
         if references.memorises:
             return "overfitting"
-        known = self.evidence.model is not None
-        return (
-            "underfitting" if known and references.family in (None, change.facts["family"]) else change.cause
-        )
+        if references.family in (None, change.facts["family"]):
+            return "underfitting"
+        # The family is not to blame where its own knobs, or another of its models, get half of the gain.
+        gains = {
+            each.changes[-1]: each.gain
+            for each in self.screened
+            if len(each.refits) == 1 and each.changes[-1].refits
+        }
+        akin = [
+            other for other in gains if other.sets == "core" or other.facts.get("family") == references.family
+        ]
+        best = max(akin, key=gains.__getitem__, default=None)
+        if best is None or not 0 < gains.get(change, 0) <= 2 * gains[best]:
+            return change.cause
+        return best.cause if best.sets else "underfitting"
 
 
 def _go_together(first: Change, second: Change) -> bool:

@@ -47,7 +47,7 @@ def _trial(attempt: Attempt, search: Search, *, proposed: bool) -> Trial:
     goals, after = search.goals, attempt.after
     meets = (
         proposed
-        and bool(goals.missed)
+        and bool(goals.requirements)
         and all(after.meets(each.requirement) for each in goals.decision.requirements)
     )
     # Held-out rows may be easier than the test's, so there the gain must also carry over with room to spare.

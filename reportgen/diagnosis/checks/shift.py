@@ -3,6 +3,7 @@
 from reportgen.diagnosis import check
 from reportgen.diagnosis.check import LEAD, RULED_OUT, Check, Rank, found
 from reportgen.diagnosis.evidence import Evidence
+from reportgen.diagnosis.scorer import MATERIAL, SMALLEST_GAIN
 from reportgen.results.decision import Finding
 
 # The columns that fit in one sentence.
@@ -26,11 +27,20 @@ class DistributionShift(Check):
         akin = [
             each for each in references.models if (each.family == "linear") == (references.family == "linear")
         ]
-        witness = max((*akin, references.best), key=lambda each: each.held_out.score.beats(each.test.score))
+        witness = max(
+            (*akin, references.best), key=lambda each: each.held_out.score.value - each.test.score.value
+        )
         held_out, test = witness.held_out.score, witness.test.score
         facts = {"columns": columns[:NAMED], "held_out": held_out.value, "test": test.value}
         if columns:
-            hurts = held_out.beats(test) and witness.held_out.beats_chance
+            # The shift is already sure, so its harm needs less proof than it would alone.
+            drop = held_out.minus(test)
+            likely = drop.bounds[0] > -(drop.value or 0) / 2
+            hurts = (
+                likely
+                and held_out.value - test.value >= max(SMALLEST_GAIN, MATERIAL * (1 - test.value))
+                and witness.held_out.beats_chance
+            )
             return [self.finding("columns" if hurts else "harmless", **facts)]
         # The rows that oversampling makes up are easier than real ones.
         explained = evidence.resampling is not None or any(

@@ -84,7 +84,7 @@ _PRESETS: dict[str, tuple[list[Preset], list[Preset]]] = {
         ],
     ),
     "neighbours": (
-        [{"n_neighbors": over(count)} for count in (15, 5)],
+        [{"n_neighbors": over(count)} for count in (50, 15, 5)],
         [{"n_neighbors": under(count)} for count in (5, 15, 50)],
     ),
     "kernels": (
