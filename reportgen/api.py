@@ -44,8 +44,8 @@ def evaluate(
         The truth for each row, or the name of its column in `X`. Leave it out for images that carry their
         labels: a `Dataset` of pairs, or a folder of class folders.
     train
-        `(X_train, y_train)`, which lets the report audit the split and diagnose a missed requirement. Where
-        `y` names a column, also the path of a table that has it.
+        `(X_train, y_train)`, which lets the report audit the split and try repairs for a missed requirement.
+        Where `y` names a column, also the path of a table that has it.
 
     Returns
     -------

@@ -136,7 +136,7 @@ class ContentOptions(TypedDict, total=False):
     refit: Annotated[
         bool,
         Option(
-            "let the audit fit clones of the model, which is never changed",
+            "let the audit and the repairs fit clones of the model, which is never changed",
             True,
             action=BooleanOptionalAction,
         ),

@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from reportgen.diagnosis import noise
 from reportgen.diagnosis.references import LearningCurve, ReferenceModel, References, Scored
 from reportgen.diagnosis.scorer import Score, Scorer, own_output
 from reportgen.models import families
@@ -98,3 +99,12 @@ class Referee:
         return half and LearningCurve(
             (len(rows) // 2, len(rows)), (self.on_test(self.output(half[1])).score, best.test.score)
         )
+
+
+def leave_out_outliers(bench: Bench, references: References) -> None:
+    """Wrong targets that only train has would swamp the errors on the held-out rows."""
+    best = references.best
+    if noise.outlying_targets(best.held_out.truth, best.held_out.output[:, 0]) and not noise.outlying_targets(
+        best.test.truth, best.test.output[:, 0]
+    ):
+        bench.trusted = np.flatnonzero(~noise.outlying_rows(best.held_out.truth, best.held_out.output[:, 0]))

@@ -3,11 +3,7 @@
 from collections.abc import Iterable
 from itertools import islice
 
-import numpy as np
-
-from reportgen.diagnosis import noise
 from reportgen.diagnosis.evidence import Evidence
-from reportgen.diagnosis.references import References
 from reportgen.evaluation.evaluation import Evaluation
 from reportgen.inputs.arrays import take
 from reportgen.options import Options
@@ -18,7 +14,7 @@ from reportgen.repairs.case import Case
 from reportgen.repairs.changes import family, inputs, knobs
 from reportgen.repairs.goals import LARGE, Goals
 from reportgen.repairs.recipe import Change, Size
-from reportgen.repairs.referencing import Referee
+from reportgen.repairs.referencing import Referee, leave_out_outliers
 
 # The refitted changes that are tried alone, and those that are tried on top of the best.
 SINGLES, PAIRS = 12, 4
@@ -103,9 +99,7 @@ class Search:
     def _mended_input(self) -> Changes:
         """The changes to the test input that help, which all later ones build on."""
         singles = self._try((change,) for change in inputs.changes(self.evidence))
-        useful = tuple(
-            each.changes[0] for each in sorted(singles, key=lambda each: -each.gain) if each.sureness > SURE
-        )
+        useful = tuple(each.changes[0] for each in singles if self.helps(each, leniency=2 * LENIENCY))
         self._try([useful] if useful else [])
         return useful
 
@@ -123,7 +117,7 @@ class Search:
         on_train = referee.on_train(own, bench.held_out).score if own else None
         evidence.fitted = references = referee.references(self.reference_fits, on_train)
         if references is not None and not evidence.sample.task.has_classes:
-            _leave_out_outliers(bench, references)
+            leave_out_outliers(bench, references)
         elif references is not None and not evidence.shifted:
             attempts.dilution = references.dilution
         return bench.evaluation(own) if own else None
@@ -216,13 +210,18 @@ class Search:
             needed = not self.proposed or (choice.works(strongest) and not choice.works(self.proposed[0]))
             if strongest is not first and needed:
                 self._judge(strongest)
-        if self.proposed:
-            rest = [
-                each
-                for each in self.tried
-                if each not in self.proposed and not each.progress.lost and self.helps(each)
-            ]
-            self.proposed += sorted(rest, key=lambda each: (not choice.works(each), each.size, -each.gain))
+        # What only the held-out rows speak for is proposed beside a change that the test set bears out.
+        rest = [
+            each
+            for each in self.tried
+            if each not in self.proposed
+            and not each.progress.lost
+            and self.helps(each)
+            and (self.proposed or not each.refits)
+        ]
+        self.proposed += sorted(rest, key=lambda each: (not choice.works(each), each.size, -each.gain))
+        if self.proposed and not choice.works(self.proposed[0]):
+            self.proposed.sort(key=lambda each: bool(each.refits) or not choice.works(each))
         bench = self.bench
         if (
             references is not None
@@ -242,40 +241,6 @@ class Search:
         if self.helps(judged) and not judged.progress.lost:
             self.proposed.append(judged)
 
-    def cause(self, change: Change) -> str:
-        references = self.evidence.fitted
-        # What helps a model that learnt wrong labels only makes up for them.
-        if change.size is not Size.INPUT and self.attempts.dilution > 1:
-            return "data_quality"
-        if change.size is not Size.FAMILY or references is None or self.evidence.model is None:
-            return change.cause
-        if references.memorises:
-            return "overfitting"
-        if references.family in (None, change.facts["family"]):
-            return "underfitting"
-        # The family is not to blame where its own knobs, or another of its models, get half of the gain.
-        gains = {
-            each.changes[-1]: each.gain
-            for each in self.screened
-            if len(each.refits) == 1 and each.changes[-1].refits
-        }
-        akin = [
-            other for other in gains if other.sets == "core" or other.facts.get("family") == references.family
-        ]
-        best = max(akin, key=gains.__getitem__, default=None)
-        if best is None or not 0 < gains.get(change, 0) <= 2 * gains[best]:
-            return change.cause
-        return best.cause if best.sets else "underfitting"
-
 
 def _go_together(first: Change, second: Change) -> bool:
     return (first.sets or first.name) != (second.sets or second.name)
-
-
-def _leave_out_outliers(bench: Bench, references: References) -> None:
-    """Wrong targets that only train has would swamp the errors on the held-out rows."""
-    best = references.best
-    if noise.outlying_targets(best.held_out.truth, best.held_out.output[:, 0]) and not noise.outlying_targets(
-        best.test.truth, best.test.output[:, 0]
-    ):
-        bench.trusted = np.flatnonzero(~noise.outlying_rows(best.held_out.truth, best.held_out.output[:, 0]))

@@ -10,6 +10,7 @@ from reportgen.diagnosis.evidence import Evidence
 from reportgen.options import Options
 from reportgen.repairs import choice
 from reportgen.repairs.attempts import Attempt
+from reportgen.repairs.causes import cause_of
 from reportgen.repairs.search import SURE, Search
 from reportgen.repairs.writing import Writer
 from reportgen.results.decision import Requirement
@@ -65,7 +66,9 @@ def _trial(attempt: Attempt, search: Search, *, proposed: bool) -> Trial:
         effect = "trade_off" if attempt.progress.lost else "small_gain"
     steps = [
         Step(
-            change.name, search.cause(change), change.facts | (_tuned(attempt.adjust) if change.tune else {})
+            change.name,
+            cause_of(change, search),
+            change.facts | (_tuned(attempt.adjust) if change.tune else {}),
         )
         for change in sorted(attempt.changes, key=lambda change: (change.tune is not None, change.size))
     ]
