@@ -93,7 +93,7 @@ class References:
         train = self.own_on_train
         return (
             train is not None
-            and train.value > self.best.test.score.value
+            and train.value > max(self.best.test.score.value, self.best.held_out.score.value)
             and train.beats(self.own.score, material=FAR_ABOVE)
         )
 

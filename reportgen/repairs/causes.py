@@ -1,5 +1,6 @@
 """The cause that a change points to. It is the change's own, but for a new family and for wrong labels."""
 
+from reportgen.repairs.attempts import Attempt
 from reportgen.repairs.recipe import Change, Size
 from reportgen.repairs.search import Search
 
@@ -28,3 +29,18 @@ def cause_of(change: Change, search: Search) -> str:
     if best is None or not 0 < gains.get(change, 0) <= 2 * gains[best]:
         return change.cause
     return best.cause if best.sets else "underfitting"
+
+
+def main_first(attempt: Attempt, search: Search) -> list[Change]:
+    """The smallest change leads, unless alone it gains far less than another. A change of output only
+    follows."""
+    alone = {
+        each.changes[-1]: each.gain for each in search.screened if len(each.refits) <= 1 and not each.adjust
+    }
+    most = max(alone.get(change, 0) for change in attempt.changes)
+
+    def place(change: Change) -> tuple[bool, bool, Size]:
+        slight = change.size is not Size.INPUT and alone.get(change, 0) < most / 2
+        return change.tune is not None and change.size is not Size.INPUT, slight, change.size
+
+    return sorted(attempt.changes, key=place)

@@ -35,7 +35,9 @@ def _smallest(attempts: Sequence[Attempt]) -> Attempt | None:
         fit = [each for each in fit if not any(_overtakes(other, each) for other in fit)]
     else:
         fit = [each for each in attempts if each.gain >= 0.85 * max(other.gain for other in attempts)]
-    return min(fit, key=lambda each: (each.size, -each.gain))
+    alike = [each for each in fit if each.size == min(other.size for other in fit)]
+    # They were tried from the mildest on, and a stronger one must gain visibly more.
+    return next(each for each in alike if each.gain >= max(other.gain for other in alike) - 0.25)
 
 
 def _overtakes(larger: Attempt, smaller: Attempt) -> bool:

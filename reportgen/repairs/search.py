@@ -83,12 +83,20 @@ class Search:
         )
 
     def _promising(self, sure: float = PROMISING) -> list[Attempt]:
-        return [
-            each
-            for each in self.tried
-            if not each.progress.lost
-            and (self.helps(each, sure, LENIENCY) if each.basis == "held_out" else self.helps(each))
-        ]
+        def is_promising(attempt: Attempt) -> bool:
+            helps = (
+                self.helps(attempt, sure, LENIENCY) if attempt.basis == "held_out" else self.helps(attempt)
+            )
+            return helps and not attempt.progress.lost and self._adds(attempt)
+
+        return list(filter(is_promising, self.tried))
+
+    def _adds(self, attempt: Attempt) -> bool:
+        """Whether its last change gains anything over the others alone."""
+        base = next((each for each in self.tried if each.changes == attempt.changes[:-1]), None)
+        if base is None or base.before is not attempt.before or base.progress.lost or not base.beats_chance:
+            return True
+        return self.goals.sureness(base.after, attempt.after) > PROMISING
 
     def _try(self, sets: Iterable[Changes]) -> list[Attempt]:
         done = {each.changes for each in self.tried}
@@ -206,9 +214,11 @@ class Search:
             promising += [each for each in self.tried if each.is_new_family and each not in promising]
         if (first := choice.recommended(promising)) is not None:
             self._judge(first)
-            strongest = max(promising, key=lambda each: (choice.works(each), each.gain))
-            needed = not self.proposed or (choice.works(strongest) and not choice.works(self.proposed[0]))
-            if strongest is not first and needed:
+            others = [each for each in promising if each is not first]
+            strongest = max(others, key=lambda each: (choice.works(each), each.gain), default=None)
+            if strongest and (
+                not self.proposed or (choice.works(strongest) and not choice.works(self.proposed[0]))
+            ):
                 self._judge(strongest)
         # What only the held-out rows speak for is proposed beside a change that the test set bears out.
         rest = [

@@ -10,7 +10,7 @@ from reportgen.diagnosis.evidence import Evidence
 from reportgen.options import Options
 from reportgen.repairs import choice
 from reportgen.repairs.attempts import Attempt
-from reportgen.repairs.causes import cause_of
+from reportgen.repairs.causes import cause_of, main_first
 from reportgen.repairs.search import SURE, Search
 from reportgen.repairs.writing import Writer
 from reportgen.results.decision import Requirement
@@ -70,7 +70,7 @@ def _trial(attempt: Attempt, search: Search, *, proposed: bool) -> Trial:
             cause_of(change, search),
             change.facts | (_tuned(attempt.adjust) if change.tune else {}),
         )
-        for change in sorted(attempt.changes, key=lambda change: (change.tune is not None, change.size))
+        for change in main_first(attempt, search)
     ]
 
     def movements(requirements: list[Requirement]) -> list[Movement]:

@@ -52,7 +52,7 @@ WEAK = {
     ),
     "odd step names": lambda: Pipeline([("a b", StandardScaler()), ("x');", stump())]),
     "calibrated": lambda: CalibratedClassifierCV(stump(), cv=2, ensemble=False),
-    "lightgbm": booster("lightgbm", "LGBMClassifier", n_estimators=2, num_leaves=2, verbose=-1),
+    "lightgbm": booster("lightgbm", "LGBMClassifier", n_estimators=2, num_leaves=2, verbose=-1, n_jobs=1),
     "xgboost": booster("xgboost", "XGBClassifier", n_estimators=2, max_depth=1),
     "catboost": booster(
         "catboost", "CatBoostClassifier", iterations=2, depth=1, verbose=0, allow_writing_files=False

@@ -232,7 +232,7 @@ def _renamed(train: pd.Series, test: pd.Series) -> dict[Any, Any]:
     """Other names for the same categories, or the same codes dealt out otherwise, matched by their shares."""
     if train.iloc[:500].nunique() > MOST_CODES:
         return {}
-    old, new, rows = _shares(train), _shares(test), min(len(train), len(test))
+    old, new, rows = _shares(train), _shares(test), min(train.count(), test.count())
     if (
         max(len(old), len(new)) > MOST_CODES
         or min(len(old), len(new)) < 2

@@ -62,13 +62,10 @@ def sentinel(values: np.ndarray) -> float | None:
         repeated = len(values) - len(rest) >= max(5, len(values) / 200)
         # Any other number could be a measurement, and a person's own.
         conventional = end % 1 == 0 and not 0 < end < 77 and len(set(f"{abs(end):.0f}".rstrip("0"))) <= 1
-        if (
-            repeated
-            and conventional
-            and len(np.unique(rest)) > 2
-            and abs(rest - end).min() > ISOLATED * rest.std()
-        ):
-            return int(end)
+        if repeated and conventional and len(levels := np.unique(rest)) > 2:
+            gap = abs(levels - end).min()
+            if gap > max(ISOLATED * rest.std(), 2 * np.median(np.diff(levels))):
+                return int(end)
     return None
 
 
