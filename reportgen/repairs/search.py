@@ -216,9 +216,7 @@ class Search:
             self._judge(first)
             others = [each for each in promising if each is not first]
             strongest = max(others, key=lambda each: (choice.works(each), each.gain), default=None)
-            if strongest and (
-                not self.proposed or (choice.works(strongest) and not choice.works(self.proposed[0]))
-            ):
+            if strongest and (not self.proposed or _may_be_needed(strongest, first, self.proposed[0])):
                 self._judge(strongest)
         # What only the held-out rows speak for is proposed beside a change that the test set bears out.
         rest = [
@@ -250,6 +248,12 @@ class Search:
         self.tried[place] = judged
         if self.helps(judged) and not judged.progress.lost:
             self.proposed.append(judged)
+
+
+def _may_be_needed(stronger: Attempt, screened: Attempt, judged: Attempt) -> bool:
+    """On all the training rows it may cover what it seemed to leave of the way."""
+    nearly = stronger.gain > screened.gain and stronger.progress.closed >= 1 / 2
+    return not choice.works(judged) and (choice.works(stronger) or nearly)
 
 
 def _go_together(first: Change, second: Change) -> bool:
