@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from reportgen import limits
 from reportgen.errors import InputError
-from reportgen.files.writing import write_all
+from reportgen.files.writing import check_target, write_all
 from reportgen.isolation import quiet
 from reportgen.publish import archive, integrity, tracking
 from reportgen.render import formats
@@ -170,6 +170,34 @@ class Report(_Document):
             explanation = shap.Explanation(**self._shap_values.fields)
         explanation.rows = self._shap_values.rows
         return explanation
+
+    def save_figures(
+        self, folder: PathLike, *, format: str = "png", lang: str = "es", templates: PathLike | None = None
+    ) -> list[Path]:
+        """Write each figure as a "png" or an "svg", named after its title. Returns their paths.
+
+        Examples
+        --------
+        >>> import reportgen
+        >>> report = reportgen.evaluate_counts(tp=320, fp=48, fn=82, tn=1050)
+        >>> report.save_figures("figures", format="svg", lang="en")[0].name
+        'confusion-matrix.svg'
+        """
+        contents = self.figures(folder, format, lang, templates)
+        write_all(contents)
+        return list(contents)
+
+    def figures(
+        self, folder: PathLike, format: str, lang: str, templates: PathLike | None
+    ) -> dict[Path, bytes]:
+        folder = Path(folder).expanduser()
+        formats.check_figures(folder, format)
+        files = {
+            folder / name: each for name, each in self._renderer(lang, templates).figures(format).items()
+        }
+        for target in files:
+            check_target(target, self.inputs)
+        return files
 
     def archive(self, root: PathLike, *, lang: str = "es", templates: PathLike | None = None) -> Path:
         """Keep the report in `<root>/<name>/<version>/`, which is returned. A version is never

@@ -14,7 +14,7 @@ from reportgen.publish import archive, integrity
 from reportgen.render import formats
 from reportgen.render.formatter import ReportFormatter
 from reportgen.render.language import Language, printable
-from reportgen.render.sections import cover
+from reportgen.render.sections import banner, remedy
 from reportgen.report import Report, compare, load
 
 PASSED, FAILED = 0, 1
@@ -39,11 +39,13 @@ def _targets(
     paths = [path for path in (*inputs, settings.notes_file(given)) if path]
     model_files = given.model.rglob("*") if getattr(given, "model", None) else ()
     formats.check(targets, t.code, given.templates, [*paths, *model_files])
+    if figures := getattr(given, "figures", None):
+        formats.check_figures(figures, given.figure_format or "png")
     if archived:
         version = archive.place(
             archived, *(None if part is None else str(part) for part in (given.name, given.version))
         )
-        for target in (target.resolve() for target in targets):
+        for target in (target.resolve() for target in filter(None, [*targets, figures])):
             if target.is_relative_to(version.resolve()) or target == version.resolve().with_name(
                 integrity.INDEX
             ):
@@ -54,6 +56,9 @@ def _targets(
 def _finish(report: Report, targets: list[Path], given: argparse.Namespace, t: Language) -> int:
     progress.announce("writing")
     contents = report.contents(targets, t.code, given.templates)
+    if given.figures:
+        contents |= report.figures(given.figures, given.figure_format or "png", t.code, given.templates)
+        targets.append(given.figures)
 
     def archived() -> None:
         if getattr(given, "archive", None):
@@ -71,7 +76,11 @@ def _finish(report: Report, targets: list[Path], given: argparse.Namespace, t: L
             f"{t('table.interval')}: {estimate['interval']}" if estimate["interval"] else estimate["reason"]
         )
         _say(f"{fmt.metric(name, 'name', of_class)}: {estimate['value']} ({detail})")
-    _say(f"{t('cover.verdict')}: {t(f'verdict.{report.verdict}')}. {cover.verdict_text(fmt)}")
+    _say(f"{t('cover.verdict')}: {t(f'verdict.{report.verdict}')}. {banner.reason(fmt)}")
+    _say(f"{t('banner.step')}: {remedy.of(fmt).step}.")
+    for repair in banner.tried(fmt):
+        moves = (f"{each['name']} {each['before']} -> {each['after']}" for each in repair["metrics"])
+        _say(f"{repair['title']}: {repair['change']}. {'; '.join(moves)}. {repair['outcome']}.")
     for target in targets:
         _say(t("terminal.written", path=target))
     return FAILED if getattr(given, "require", None) and not report.approved else PASSED
@@ -116,9 +125,9 @@ def _counts(given: argparse.Namespace, t: Language) -> int:
 
 
 def _render(given: argparse.Namespace, t: Language) -> int:
-    if not given.output:
-        raise InputError("Name the file to write: -o FILE.")
-    targets = _targets(given, t)
+    if not (given.output or given.figures):
+        raise InputError("Name the file to write: -o FILE. Or a folder for its figures: --figures DIR.")
+    targets = _targets(given, t, usual=())
     return _finish(load(given.report), targets, given, t)
 
 

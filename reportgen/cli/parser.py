@@ -58,7 +58,7 @@ def _as_text(value: Any) -> Any:
     )
 
 
-def _output(parser: Parser, *, files: bool = True) -> None:
+def _output(parser: Parser, *, files: bool = True, figures: bool = True) -> None:
     group = parser.add_argument_group("output")
     if files:
         group.add_argument(
@@ -69,6 +69,11 @@ def _output(parser: Parser, *, files: bool = True) -> None:
             metavar="FILE",
             help=".html, .pdf, .json or .md; repeat for several",
         )
+    if files and figures:
+        group.add_argument(
+            "--figures", type=Path, metavar="DIR", help="also write each figure there, as a file"
+        )
+        group.add_argument("--figure-format", choices=("png", "svg"), help="of those files (default: png)")
     group.add_argument("--lang", metavar="es|en", help="the report's language (default: es)")
     group.add_argument(
         "--templates", type=Path, metavar="DIR", help="a folder of templates that override the report's own"
@@ -168,7 +173,7 @@ def _compare(parser: Parser) -> None:
         action="store_true",
         help="exit with 1 if the headline metric is worse, or a requirement that was met is now missed",
     )
-    _output(parser)
+    _output(parser, figures=False)
 
 
 def _verify(parser: Parser) -> None:

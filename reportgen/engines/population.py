@@ -238,8 +238,13 @@ class Reduced(Sampled):
         kept = [name for name in self.frame.collect_schema() if name in needed or name.startswith("score_")]
         query = self.frame.filter(predicted != truth).select(*kept, harm=harm)
         order = ["harm", "position" if "position" in kept else "chance"]
-        rows = self.source.collect(query.sort(order, descending=[True, False]).head(worst.CASES))
-        return worst.worst_cases(self.as_sample(rows, features.kinds), important) if len(rows) else []
+        rows = self.source.collect(query.sort(order, descending=[True, False]).head(worst.CASES + 1))
+        rows, beyond = rows[: worst.CASES], rows["harm"][worst.CASES :]
+        cases = worst.worst_cases(self.as_sample(rows, features.kinds), important) if len(rows) else []
+        if len(beyond) and (last := float(beyond.iloc[0])) == rows["harm"].iloc[-1]:
+            tied = self.source.collect(query.filter(nw.col("harm") == last).select(rows=nw.len()))
+            return worst.with_ties(cases, int(tied["rows"].iloc[0]))
+        return cases
 
 
 def _steps_above(value: nw.Expr, cuts: np.ndarray) -> nw.Expr:

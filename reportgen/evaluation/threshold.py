@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
+from reportgen.evaluation import operating_points
 from reportgen.evaluation.evaluation import Evaluation
 from reportgen.metrics.catalogue import METRICS
 from reportgen.metrics.confusion import OfConfusion
@@ -36,21 +38,20 @@ def study(evaluation: Evaluation, requirements: Sequence[Requirement]) -> Thresh
     drawn = (*DRAWN, "expected_cost") if costs else DRAWN
     lines = {name: _values(name, _counts(sweep.weights.sum(axis=0)), costs).round(4) for name in drawn}
     series = {name: [None if np.isnan(v) else float(v) for v in line] for name, line in lines.items()}
-    moved = movable(requirements)
+    points = operating_points.of(evaluation.totals.rankings[POSITIVE], requirements)
+    plain, moved = ThresholdStudy(thresholds, series, points=points), movable(requirements)
     if not costs and all(map(evaluation.meets, moved)):
-        return ThresholdStudy(thresholds, series, reason="already_met" if moved else "no_goal")
+        return replace(plain, reason="already_met" if moved else "no_goal")
     if (found := sweep.choose(moved)) is None:
-        return ThresholdStudy(thresholds, series, reason="few_rows")
+        return replace(plain, reason="few_rows")
     threshold, validated = found
     if not _improves(validated, evaluation, moved):
-        return ThresholdStudy(thresholds, series, reason="no_gain")
+        return replace(plain, reason="no_gain")
     shown = (*drawn, "balanced_accuracy", *(each.metric for each in moved if each.of_class is None))
     metrics = {name: validated.measure(name).estimate() for name in shown}
     meets = all(map(validated.meets, requirements)) and metrics["balanced_accuracy"].bounds[0] > 0.5
     goal = "requirements" if moved else "cost"
-    return ThresholdStudy(
-        thresholds, series, ThresholdChoice(threshold, goal, metrics, bool(requirements and meets))
-    )
+    return replace(plain, choice=ThresholdChoice(threshold, goal, metrics, bool(requirements and meets)))
 
 
 def choose(evaluation: Evaluation, requirements: Sequence[Requirement]) -> Validated | None:
@@ -133,12 +134,7 @@ def _candidates(score: np.ndarray, positive: np.ndarray, probabilities: bool) ->
     if len(marks) == 1:
         return marks
     # The shortest decimal between each mark and the next but one.
-    below, above = marks[:-1], np.append(marks[2:], marks[-1])
-    short = above.copy()
-    for digits in range(12, -7, -1):
-        rounded = ((below + above) / 2).round(digits)
-        short = np.where((below < rounded) & (rounded <= above), rounded, short)
-    return np.unique(short)
+    return np.unique(operating_points.shortest_between(marks[:-1], np.append(marks[2:], marks[-1])))
 
 
 def _counts(weights: np.ndarray) -> ClassCounts:

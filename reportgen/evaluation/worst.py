@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
+from msgspec.structs import replace
 
 from reportgen.inputs.columns import Features
 from reportgen.inputs.labels import plain
@@ -46,24 +47,31 @@ def worst_cases(
     harm = np.where(sample.loss() > 0, severity(sample), 0)
     floor = np.partition(harm, -CASES)[-CASES] if sample.rows > CASES else 0
     rows = np.flatnonzero((harm > 0) & (harm >= floor))
-    features = sample.features
+    listed = rows[np.argsort(-harm[rows], kind="stable")[:CASES]]
+    cases = [case(sample, row, important, picture) for row in listed]
+    return with_ties(cases, int(np.count_nonzero(harm == floor))) if len(rows) > CASES else cases
 
-    def case(row: int) -> WorstCase:
-        assert sample.predicted is not None
-        answer = sample.predicted[row]
-        # Only Spark's rows have no position to be named by.
-        named = sample.place(row) is None
-        return WorstCase(
-            sample.place(row),
-            sample.label(sample.truth[row]),
-            sample.label(answer),
-            score=None if sample.scores is None else float(sample.scores[row, answer]),
-            row_id=str(plain(sample.row_id.iloc[row])) if named and sample.row_id is not None else None,
-            values={name: features.cell(name, row) for name in shown_columns(features, important)},
-            picture=picture and picture(row),
-        )
 
-    return [case(row) for row in rows[np.argsort(-harm[rows], kind="stable")[:CASES]]]
+def with_ties(cases: list[WorstCase], tied: int) -> list[WorstCase]:
+    return [*cases[:-1], replace(cases[-1], tied=tied)]
+
+
+def case(
+    sample: Sample, row: int, important: Sequence[str] = (), picture: Callable[[int], bytes] | None = None
+) -> WorstCase:
+    assert sample.predicted is not None
+    features, answer = sample.features, sample.predicted[row]
+    # Only Spark's rows have no position to be named by.
+    named = sample.place(row) is None
+    return WorstCase(
+        sample.place(row),
+        sample.label(sample.truth[row]),
+        sample.label(answer),
+        score=None if sample.scores is None else float(sample.scores[row, answer]),
+        row_id=str(plain(sample.row_id.iloc[row])) if named and sample.row_id is not None else None,
+        values={name: features.cell(name, row) for name in shown_columns(features, important)},
+        picture=picture and picture(row),
+    )
 
 
 def ranked_rows(sample: Sample) -> pd.DataFrame:

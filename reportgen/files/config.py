@@ -8,7 +8,7 @@ from typing import Any
 from reportgen.errors import InputError, unknown
 
 # The options that hold paths, which are relative to the file.
-_PATHS = ("train", "output", "templates", "archive", "model")
+_PATHS = ("train", "output", "figures", "templates", "archive", "model")
 
 
 def find(given: Path | None) -> Path | None:

@@ -18,7 +18,7 @@ from reportgen.results.base import MASK, Label
 from reportgen.results.explanation import OTHER_WORDS, Case, Explanation, Span, Weight
 from reportgen.results.performance import WorstCase
 from reportgen.results.report import Results
-from reportgen.results.segments import Breakdown, Condition
+from reportgen.results.segments import Breakdown, Condition, ErrorProfile
 
 # About four lines of a table cell.
 SHOWN_CHARACTERS = 300
@@ -67,21 +67,26 @@ class Gate:
 
     def results(self, results: Results) -> Results:
         segments = [replace(each, conditions=self.conditions(each.conditions)) for each in results.segments]
-        profiles = [
-            replace(
-                each,
-                traits=[replace(trait, condition=self.condition(trait.condition)) for trait in each.traits],
-            )
-            for each in results.error_profiles
-        ]
         return replace(
             results,
             segments=segments,
-            error_profiles=profiles,
+            error_profiles=[self._profile(each) for each in results.error_profiles],
             groups=[self._breakdown(each) for each in results.groups],
             worst=[self._worst(case) for case in results.worst],
             explanation=self._explanation(results.explanation),
             raw_rows=self.raw,
+        )
+
+    def _profile(self, profile: ErrorProfile) -> ErrorProfile:
+        traits, hints = (
+            [replace(each, condition=self.condition(each.condition)) for each in found]
+            for found in (profile.traits, profile.hints)
+        )
+        return replace(
+            profile,
+            traits=traits,
+            hints=[each for each in hints if each.condition.word != MASK],
+            examples=[self._worst(case) for case in profile.examples],
         )
 
     def conditions(self, rule: Sequence[Condition]) -> list[Condition]:

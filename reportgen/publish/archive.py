@@ -64,7 +64,7 @@ def store(
     try:
         if not _holds_files(folder):
             files = {
-                HTML: renderer.content(".html"),
+                HTML: renderer.archival_html(INDEX, PDF),
                 PDF: renderer.archival_pdf(),
                 JSON: renderer.content(".json"),
             }

@@ -5,10 +5,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from reportgen.errors import InputError
+from reportgen.errors import InputError, unknown
 from reportgen.files.writing import check_target
 from reportgen.isolation import quiet
-from reportgen.render import context, language, pdf, templating
+from reportgen.render import context, figure_files, language, pdf, templating
 from reportgen.render.language import Language
 from reportgen.render.templating import Folder
 from reportgen.results import codec
@@ -37,14 +37,26 @@ def check(targets: Iterable[Path], lang: str, templates: Folder, inputs: Iterabl
                 pdf.engine()
 
 
-def _is_archived(file: Path) -> bool:
-    def is_version(folder: Path) -> bool:
-        manifest = folder / "manifest.json"
-        return manifest.is_file() and b'"sha256"' in manifest.read_bytes()[:100]
+def check_figures(folder: Path, format: str) -> None:
+    if format not in figure_files.FORMATS:
+        raise unknown("format of figure", format, figure_files.FORMATS)
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"Cannot write figures in {folder}: it is not a folder.")
+    if _is_version(folder):
+        raise InputError(f"Cannot write figures in {folder}: it is an archived version, which never changes.")
+    with quiet():
+        pdf.engine()
 
+
+def _is_version(folder: Path) -> bool:
+    manifest = folder / "manifest.json"
+    return manifest.is_file() and b'"sha256"' in manifest.read_bytes()[:100]
+
+
+def _is_archived(file: Path) -> bool:
     if file.name.lower() == "index.html":
-        return any(map(is_version, file.parent.glob("*/")))
-    return file.stem.lower() in ("report", "manifest") and file.exists() and is_version(file.parent)
+        return any(map(_is_version, file.parent.glob("*/")))
+    return file.stem.lower() in ("report", "manifest") and file.exists() and _is_version(file.parent)
 
 
 class Renderer:
@@ -87,6 +99,16 @@ class Renderer:
                     return pdf.from_html(self.html)
             case _:
                 return self.html.encode()
+
+    def figures(self, format: str) -> dict[str, bytes]:
+        """By file name."""
+        with quiet():
+            return figure_files.files(self.html, format)
+
+    def archival_html(self, index: str, pdf: str) -> bytes:
+        """With links to these neighbours in the archive."""
+        linked = self.context | {"archived": {"index": index, "pdf": pdf}}
+        return templating.render("report.html", linked, self.templates).encode()
 
     def archival_pdf(self) -> bytes:
         with quiet():

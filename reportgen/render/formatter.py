@@ -180,7 +180,7 @@ class ReportFormatter:
         if condition.op == "missing":
             return t("condition.missing", column=column)
         if isinstance(value, list):
-            shown = [self.cell(each) for each in (value[:LISTED_VALUES] if self.brief else value)]
+            shown = [t.quoted(self.cell(each)) for each in (value[:LISTED_VALUES] if self.brief else value)]
             others = [t("condition.others")] if len(shown) < len(value) else []
             return t("condition.among", column=column, values=t.listing(shown + others, "or"))
         cut = t.exact(value) if isinstance(value, float) else self.cell(value)

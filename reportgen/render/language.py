@@ -24,6 +24,7 @@ NO_BREAK = "\u00a0"
 MOST_DECIMALS = 9
 # A score this near to 0 or 1 would round to it at three decimals.
 EXTREME = 0.001
+_PLAIN_FRACTIONS = [*((1, whole) for whole in range(3, 10)), (2, 3), (3, 4), *((k, 10) for k in range(1, 10))]
 
 
 def available() -> list[str]:
@@ -105,6 +106,19 @@ class Language(Formatter):
         ):
             decimals += 1
         return self("format.percent", number=self.decimal(100 * share, decimals))
+
+    def ratio(self, share: float) -> str:
+        """In plain terms: "more than 9 of every 10"."""
+        if share < 0.095:
+            part, whole = 1, round(1 / share) if share else 1
+            whole = round(whole, 2 - len(str(whole)))
+            near = abs(share * whole - 1) <= 0.05
+        else:
+            fractions = [(min(round(100 * share), 99), 100)] if share > 0.95 else _PLAIN_FRACTIONS
+            part, whole = min(fractions, key=lambda pair: round(abs(pair[0] / pair[1] - share), 9))
+            near = abs(share - part / whole) <= 0.005
+        key = "just" if near else "over" if share > part / whole else "under"
+        return self(f"format.ratio.{key}", part=part, whole=whole)
 
     def date(self, iso: str) -> str:
         return format_date(date.fromisoformat(iso), "long", self.locale)

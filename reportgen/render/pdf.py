@@ -21,6 +21,10 @@ _INSTALL = {
 _LINUX = (
     "sudo apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 (Fedora: sudo dnf install pango)"
 )
+# Of any page but the first and the last.
+MOST_EMPTY = 1 / 3
+# Classes of print.css, after the usual size.
+_SIZES = ("", "snug", "roomy", "close")
 
 
 def engine() -> ModuleType:
@@ -34,13 +38,37 @@ def engine() -> ModuleType:
     return weasyprint
 
 
-def from_html(html: str, **options: Any) -> bytes:
+def laid_out(html: str, **options: Any) -> Any:
     weasyprint = engine()
     # Only what the page itself holds: nothing from the network or the disk.
     fetcher = weasyprint.urls.URLFetcher(allowed_protocols={"data"})
-    return weasyprint.HTML(string=html, url_fetcher=fetcher).write_pdf(
-        pdf_identifier=_identifier(html), **options
+    return weasyprint.HTML(string=html, url_fetcher=fetcher).render(**options)
+
+
+def from_html(html: str, **options: Any) -> bytes:
+    """In the first size of type that leaves no page with a hole, or else in the one that does best."""
+    tried = []
+    for size in _SIZES:
+        document = laid_out(html.replace("<html ", f'<html class="{size}" ', 1) if size else html, **options)
+        tried.append((max(map(empty_share, document.pages[1:-1]), default=0), document))
+        if tried[-1][0] <= MOST_EMPTY:
+            break
+    return min(tried, key=lambda each: each[0])[1].write_pdf(pdf_identifier=_identifier(html), **options)
+
+
+def boxes(page: Any) -> Iterator[Any]:
+    """All that is laid out within the page's margins. WeasyPrint has no public name for this."""
+    return page._page_box.children[0].descendants()
+
+
+def empty_share(page: Any) -> float:
+    area = page._page_box
+    ends = (
+        box.position_y + box.height
+        for box in boxes(page)
+        if hasattr(box, "text") or hasattr(box, "replacement")
     )
+    return 1 - (max(ends, default=0) - area.content_box_y()) / area.height
 
 
 def _identifier(html: str) -> bytes:

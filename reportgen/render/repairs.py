@@ -39,6 +39,15 @@ def _moves(fmt: "ReportFormatter", movements: list[Movement], key: str = "repair
     return fmt.t.listing(map(moves, movements[:TOLD]))
 
 
+def movement(fmt: "ReportFormatter", moved: Movement) -> dict[str, str]:
+    return {
+        "name": fmt.metric(moved.metric, "name", moved.of_class),
+        "before": fmt.value(moved.metric, moved.before),
+        "after": fmt.value(moved.metric, moved.after.value),
+        "interval": fmt.interval(moved.metric, moved.after),
+    }
+
+
 def outcome(fmt: "ReportFormatter", trial: Trial) -> str:
     """What it achieves, and at what price."""
     t, decision = fmt.t, fmt.results.decision

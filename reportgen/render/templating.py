@@ -17,6 +17,7 @@ from markupsafe import Markup
 
 from reportgen import __version__
 from reportgen.errors import InputError
+from reportgen.render import tables
 from reportgen.render.language import printable
 from reportgen.render.sections.catalogue import SECTIONS
 
@@ -75,7 +76,7 @@ def _environment(*first: jinja2.BaseLoader) -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     environment.globals |= {"font": _font, "sections": [section.name for section in SECTIONS]}
-    environment.filters["markdown_text"] = markdown_text
+    environment.filters |= {"markdown_text": markdown_text, "arranged": tables.arranged}
     return environment
 
 

@@ -67,6 +67,14 @@ class Calibration(Record, frozen=True):
     """The mean distance between predicted and observed, over the bins."""
     beyond_chance: bool
 
+    @property
+    def worst_bin(self) -> CalibrationBin:
+        """The one whose prediction lies furthest outside its interval."""
+        return max(
+            self.bins,
+            key=lambda b: max(b.observed.bounds[0] - b.predicted, b.predicted - b.observed.bounds[1]),
+        )
+
 
 class ThresholdChoice(Record, frozen=True):
     threshold: float
@@ -77,12 +85,26 @@ class ThresholdChoice(Record, frozen=True):
     meets_requirements: bool
 
 
+class OperatingPoint(Record, frozen=True):
+    """The threshold at which recall or precision reaches a target, and the errors that it then makes."""
+
+    metric: str
+    target: float
+    threshold: float
+    recall: float
+    precision: float
+    false_positive_rate: float
+    reached: bool = True
+    """Otherwise this is the threshold that comes nearest."""
+
+
 class ThresholdStudy(Record, frozen=True):
     thresholds: list[float]
     metrics: dict[str, list[float | None]]
     choice: ThresholdChoice | None = None
     reason: str | None = None
     """Why there is no choice."""
+    points: list[OperatingPoint] = []
 
 
 class Curves(Record, frozen=True):
@@ -134,3 +156,5 @@ class WorstCase(Record, frozen=True):
     row_id: str | None = None
     values: dict[str, Label] = {}
     picture: bytes | None = None
+    tied: int = 0
+    """On the last case of a list: the errors that are exactly as bad as it, where not all are listed."""

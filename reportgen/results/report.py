@@ -82,7 +82,8 @@ class Results(Record, frozen=True):
     headline: Headline
     metrics: dict[str, Estimate]
     baseline: dict[str, Estimate]
-    """The metrics of always answering the majority class, or the mean."""
+    """The metrics of always answering the majority class, or the mean. The cost is that of the cheapest
+    class."""
     explanation: Explanation
     segments: list[Segment]
     segment_search: SegmentSearch
@@ -155,4 +156,13 @@ class Results(Record, frozen=True):
             few = explanation.features_are == "words"
             explanation = Explanation.missing("few_texts") if few else replace(explanation, words=[])
         fit = self.fit and replace(self.fit, truth=[], predicted=[])
-        return replace(self, cases=False, raw_rows=False, worst=[], explanation=explanation, fit=fit)
+        profiles = [replace(each, hints=[], examples=[]) for each in self.error_profiles]
+        return replace(
+            self,
+            cases=False,
+            raw_rows=False,
+            worst=[],
+            explanation=explanation,
+            fit=fit,
+            error_profiles=profiles,
+        )

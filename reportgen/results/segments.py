@@ -3,6 +3,7 @@
 from typing import Literal
 
 from reportgen.results.base import Estimate, Label, Record
+from reportgen.results.performance import WorstCase
 
 
 class Condition(Record, frozen=True):
@@ -57,6 +58,10 @@ class ErrorProfile(Record, frozen=True):
     traits: list[Trait]
     tested: bool = True
     """False where errors or hits were too few to compare."""
+    hints: list[Trait] = []
+    """What a few errors seem to share, where no trait is confirmed."""
+    examples: list[WorstCase] = []
+    """The texts of those few errors."""
 
 
 class Group(Record, frozen=True):

@@ -28,6 +28,8 @@ FEW_NUMBERS = 12
 LEVELS = 30
 # Pairs grow with the square of the categories.
 PAIRED_LEVELS = 7
+# A set of categories that holds nearly every row, such as "no or yes", describes none.
+WIDEST_SET = 0.9
 # Each condition tried raises the bar for all, so phrases and columns are capped.
 PHRASES = 400
 MOST_COLUMNS = 400
@@ -170,8 +172,12 @@ def _on_levels(name: str, codes: np.ndarray, levels: list[Label]) -> list[Condit
     common = sorted(frequent, key=sort_key)
     sets = []
     if 2 < len(common) <= PAIRED_LEVELS:
+        share = dict(zip(levels, rows / len(codes), strict=True))
         sets = [
-            list(chosen) for size in sorted({2, len(common) - 1}) for chosen in combinations(common, size)
+            list(chosen)
+            for size in sorted({2, len(common) - 1})
+            for chosen in combinations(common, size)
+            if sum(share[level] for level in chosen) <= WIDEST_SET
         ]
     singles = [Condition(name, "==", level) for level in common]
     return [Condition(name, "missing", None), *singles, *(Condition(name, "in", chosen) for chosen in sets)]

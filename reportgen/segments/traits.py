@@ -1,10 +1,14 @@
 """What the missed rows of a class have in common, against its correctly handled rows."""
 
-import numpy as np
+from itertools import starmap
 
+import numpy as np
+from msgspec.structs import replace
+
+from reportgen.evaluation import worst
 from reportgen.evaluation.evaluation import Evaluation
 from reportgen.resampling import SamplingDesign
-from reportgen.results.segments import ErrorProfile, Trait
+from reportgen.results.segments import Condition, ErrorProfile, Trait
 from reportgen.segments import scan
 from reportgen.segments.conditions import ColumnConditions, ConditionSpace
 from reportgen.segments.scan import Scan, pack
@@ -15,6 +19,13 @@ from reportgen.tasks.classification import Classification
 FEWEST_ROWS = 5
 # For each class. Later ones mostly repeat these.
 TRAITS = 4
+# Up to this many errors a test can miss even a plain trait, so what they seem to share is shown.
+FEW_ERRORS = 20
+HINTS, EXAMPLES = 2, 6
+# Any two rows have something in common.
+FEWEST_HINTING = 3
+# Enough to tell a common trait from a rare one.
+COMPARED_HITS = 2000
 
 
 def profiles(whole: Evaluation, sampled: Evaluation, space: ConditionSpace) -> list[ErrorProfile]:
@@ -25,16 +36,39 @@ def profiles(whole: Evaluation, sampled: Evaluation, space: ConditionSpace) -> l
     wrong = sample.predicted != sample.truth
     confusion = whole.totals.cells.matrix(whole.design.rows).astype(int)
     hits, errors = confusion.diagonal(), confusion.sum(axis=1) - confusion.diagonal()
-    chosen = task.profiled_classes(errors)
-    found = {
-        k: _traits(np.flatnonzero(sample.truth == k), wrong, space, sampled.design)
-        for k in chosen
-        if errors[k]
-    }
-    return [
-        ErrorProfile(k, int(errors[k]), int(hits[k]), traits or [], traits is not None)
-        for k, traits in found.items()
-    ]
+    chosen = task.profiled_classes(errors, hits)
+
+    def profile(k: int) -> ErrorProfile:
+        rows = np.flatnonzero(sample.truth == k)
+        traits = _traits(rows, wrong, space, sampled.design)
+        found = ErrorProfile(k, int(errors[k]), int(hits[k]), traits or [], traits is not None)
+        if traits or errors[k] > FEW_ERRORS:
+            return found
+        texts = rows[wrong[rows]][:EXAMPLES] if sample.features.named("text") else []
+        hints = _hints(rows, wrong, space) if np.count_nonzero(wrong[rows]) == errors[k] else []
+        return replace(found, hints=hints, examples=[worst.case(sample, row) for row in texts])
+
+    return [profile(k) for k in chosen if errors[k]]
+
+
+def _hints(rows: np.ndarray, wrong: np.ndarray, space: ConditionSpace) -> list[Trait]:
+    """What most of the errors have, and few of the hits. Nothing tests these."""
+    errors, hits = rows[wrong[rows]], rows[~wrong[rows]]
+    if len(errors) < FEWEST_HINTING or not len(hits):
+        return []
+    part = space.take(np.concatenate([errors, hits[:: -(-len(hits) // COMPARED_HITS)]]))
+
+    def gap(trait: Trait) -> float:
+        return trait.among_errors - trait.among_hits
+
+    def trait(condition: Condition, met: np.ndarray) -> Trait:
+        return Trait(condition, float(met[: len(errors)].mean()), float(met[len(errors) :].mean()))
+
+    best = [max(starmap(trait, family), key=gap) for family in part.families(2)]
+    least = max(0.51, (FEWEST_HINTING - 0.5) / len(errors))
+    plain = [each for each in best if each.among_errors >= max(least, 3 * each.among_hits)]
+    # Among hundreds of words, some always fit a few rows.
+    return sorted(plain, key=lambda each: (each.condition.word is not None, -gap(each)))[:HINTS]
 
 
 def _traits(

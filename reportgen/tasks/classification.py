@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -53,8 +54,8 @@ class Classification(Task):
         sample's, which on an engine is not that of the totals."""
 
     @abstractmethod
-    def profiled_classes(self, errors: np.ndarray) -> list[int]:
-        """Those whose errors are searched for traits, given how many each has."""
+    def profiled_classes(self, errors: np.ndarray, hits: np.ndarray) -> list[int]:
+        """Those whose errors are searched for traits, given how many errors and hits each has."""
 
     def probability_rows(self, truth: Any, of_truth: Any, by_class: Any, xp: Any = np) -> Rows:
         positive = None if self.positive is None else by_class[self.positive]
@@ -90,6 +91,11 @@ class Classification(Task):
         return Totals(cells, rankings, costs=totals.costs, lacks_scores=None)
 
     def baseline(self, metric: Metric, trivial: Totals) -> Estimate:
+        if metric.id == "expected_cost":
+            # The commonest answer need not be the cheapest one.
+            answers = (np.full_like(trivial.cells.truth, k) for k in range(trivial.cells.classes))
+            constants = [replace(trivial, cells=replace(trivial.cells, predicted=each)) for each in answers]
+            trivial = min(constants, key=lambda each: metric.measure(each).value or 0)
         if (baseline := super().baseline(metric, trivial)).value is not None:
             return baseline
         return Estimate(
@@ -133,7 +139,7 @@ class Binary(Classification):
     def calibration_events(self, totals: Totals, sample: Sample, design: SamplingDesign) -> Ranking:
         return totals.rankings[POSITIVE]
 
-    def profiled_classes(self, errors: np.ndarray) -> list[int]:
+    def profiled_classes(self, errors: np.ndarray, hits: np.ndarray) -> list[int]:
         """False negatives, then false positives."""
         return [POSITIVE, 0]
 
@@ -173,8 +179,10 @@ class Multiclass(Classification):
         assert sample.scores is not None
         return Ranking(design, sample.scores.max(axis=1), sample.scores.argmax(axis=1) == sample.truth)
 
-    def profiled_classes(self, errors: np.ndarray) -> list[int]:
-        return np.argsort(-errors, kind="stable")[:PROFILED_CLASSES].tolist()
+    def profiled_classes(self, errors: np.ndarray, hits: np.ndarray) -> list[int]:
+        """The worst by rate, and then those with most errors."""
+        worst = int((errors / np.maximum(errors + hits, 1)).argmax())
+        return list(dict.fromkeys([worst, *np.argsort(-errors, kind="stable").tolist()]))[:PROFILED_CLASSES]
 
     def mean_target(self, cells: Cells, chosen: np.ndarray) -> float | None:
         return None

@@ -166,6 +166,8 @@ def test_baseline(task, metric):
         shares = np.bincount(y, weight) / weight.sum()
         constant, scores = shares.argmax(), np.tile(shares, (len(y), 1))
     expected = OUTSIDE_TRUTH[metric](y, np.full(len(y), constant), scores, weight)
+    if metric == "expected_cost":
+        expected = min(OUTSIDE_TRUTH[metric](y, np.full(len(y), k), scores, weight) for k in (0, 1))
     baseline = evaluation.baseline[metric]
     if baseline.value is None:
         # scikit-learn gives 0 for a correlation with a constant.

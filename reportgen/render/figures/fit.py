@@ -18,10 +18,9 @@ def residuals(fmt: ReportFormatter, fit: Fit) -> str:
 def _scatter(fmt: ReportFormatter, fit: Fit, name: str, *, residuals: bool) -> str:
     t, unit = fmt.t, fmt.results.unit
     x, centres = np.array(fit.predicted), np.array([band.predicted for band in fit.bands])
-    y = np.array(fit.truth) - residuals * x
-    bands = (
-        np.array([(b.low, b.median, b.high) for b in fit.bands]).reshape(-1, 3) - residuals * centres[:, None]
-    )
+    y, bands = np.array(fit.truth), np.array([(b.low, b.median, b.high) for b in fit.bands]).reshape(-1, 3)
+    if residuals:  # Predicted minus real, as the bias and the worst cases have it.
+        y, bands = x - y, centres[:, None] - bands
     x_range = padded([*x, *centres, *([] if residuals else [*y, *bands.ravel()])])
     y_range = padded([*y, *bands.ravel(), 0]) if residuals else x_range
     suffix = f" ({fmt.briefly().name(unit)})" if unit else ""

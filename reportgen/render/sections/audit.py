@@ -72,8 +72,19 @@ def _estimate(fmt: ReportFormatter, result: AuditResult, honest: HonestEstimate)
 
 def main_estimate(fmt: ReportFormatter, result: AuditResult | None) -> str:
     """Of the requirement that fares worst without the leak."""
-    if result is None or not result.estimates:
+    return _estimate(fmt, result, _worst_estimate(fmt, result)) if result and result.estimates else ""
+
+
+def without_leak(fmt: ReportFormatter, result: AuditResult | None, key: str) -> str:
+    """That same estimate, in the sentence `key`."""
+    honest = _worst_estimate(fmt, result) if result and result.estimates else None
+    if honest is None or honest.estimate.value is None:
         return ""
+    metric = fmt.metric(honest.metric, "the", honest.of_class)
+    return fmt.t(key, metric=metric, value=fmt.value(honest.metric, honest.estimate.value))
+
+
+def _worst_estimate(fmt: ReportFormatter, result: AuditResult) -> HonestEstimate:
     required = [each.requirement for each in fmt.results.decision.requirements]
 
     def standing(honest: HonestEstimate) -> tuple[bool, bool]:
@@ -83,7 +94,7 @@ def main_estimate(fmt: ReportFormatter, result: AuditResult | None) -> str:
         holds = all(each.holds(honest.estimate.value) for each in own)
         return holds, holds and all(each.settled_by(honest.estimate) for each in own)
 
-    return _estimate(fmt, result, min(result.estimates, key=standing))
+    return min(result.estimates, key=standing)
 
 
 def _question(fmt: ReportFormatter, question: Question) -> str:
@@ -104,6 +115,31 @@ def on_cover(fmt: ReportFormatter) -> list[str]:
         )
         if each.inflates and place == 0:
             sentences.append(main_estimate(fmt, each))
-    if decision.verdict != "redesign" and not decision.blocked_by_leakage:
-        sentences += [_question(fmt, each) for each in decision.questions[:1]]
+    return [*sentences, *(_coverage(fmt) if decision.verdict == "approve" else ())]
+
+
+def _coverage(fmt: ReportFormatter) -> list[str]:
+    """What an approval rests on, and what it does not."""
+    t, audit = fmt.t, fmt.results.decision.audit
+    found = {each.check for each in audit if each.status == "found"}
+    sentences = []
+    for status in ("passed", "unchecked"):
+        checks = dict.fromkeys(
+            each.check for each in audit if each.status == status and each.check not in found
+        )
+        if checks:
+            names = [t(f"audit.name.{check}") for check in checks]
+            names = [name[:1].lower() + name[1:] for name in names]
+            sentences.append(t(f"audit.cover.{status}", checks=", ".join(names), count=len(names)))
     return sentences
+
+
+def open_questions(fmt: ReportFormatter) -> list[str]:
+    """For a model that may yet ship. One that is approved also gets those that hold for every model."""
+    decision, t = fmt.results.decision, fmt.t
+    if decision.verdict == "redesign" or decision.blocked_by_leakage:
+        return []
+    questions = [_question(fmt, each) for each in decision.questions[:1]]
+    if decision.verdict != "approve":
+        return questions
+    return [*(questions or [t("audit.questions.known")]), t("audit.questions.fitted")]

@@ -8,7 +8,7 @@ from reportgen.render.figures import pictures
 from reportgen.render.formatter import ReportFormatter
 from reportgen.render.language import plus
 from reportgen.render.sections import marks
-from reportgen.results.explanation import OTHER_WORDS, Case
+from reportgen.results.explanation import OTHER_WORDS, Case, Weight
 
 # The bars that keep a case to a quarter of a page.
 STEPS = 6
@@ -37,11 +37,37 @@ def _heading(fmt: ReportFormatter, case: Case) -> dict[str, Any]:
             truth=fmt.outcome(case.truth),
             predicted=fmt.outcome(case.predicted),
         )
-    kind = t(f"case.kind.{case.kind}")
-    return {
-        "title": kind if case.row is None else t("case.title", kind=kind, row=str(case.row)),
-        "about": about,
-    }
+    return {"title": title(fmt, case), "about": about, "anchor": anchor(fmt, case.row)}
+
+
+def title(fmt: ReportFormatter, case: Case) -> str:
+    kind = fmt.t(f"case.kind.{case.kind}")
+    return kind if case.row is None else fmt.t("case.title", kind=kind, row=str(case.row))
+
+
+def anchor(fmt: ReportFormatter, row: int | None) -> str:
+    """Of the row's explanation, where it has one."""
+    explained = row is not None and any(case.row == row for case in fmt.results.explanation.cases)
+    return f"row-{row}" if explained else ""
+
+
+def is_error(fmt: ReportFormatter, case: Case) -> bool:
+    if fmt.task.has_classes:
+        return case.predicted is not None and case.predicted != case.truth
+    return case.kind in ("overestimate", "underestimate")
+
+
+def _astray(fmt: ReportFormatter, case: Case) -> int:
+    """The sign of the contributions that push towards an error; 0 for a case that is none."""
+    if not is_error(fmt, case):
+        return 0
+    return 1 if case.kind == "overestimate" or (fmt.task.has_classes and case.label == case.predicted) else -1
+
+
+def _misleading(fmt: ReportFormatter, case: Case) -> Weight | None:
+    sign = _astray(fmt, case)
+    pushes = [each for each in case.contributions if sign * each.value > 0]
+    return max(pushes, key=lambda each: abs(each.value), default=None)
 
 
 def _shaded(spans: list[tuple[str, float]], up: str) -> list[dict[str, str]]:
@@ -89,6 +115,9 @@ def _waterfall(fmt: ReportFormatter, case: Case) -> list[dict[str, Any]]:
     unlisted = [weight for weight in moving if weight.feature == OTHER_WORDS]
     moving = [weight for weight in moving if weight.feature != OTHER_WORDS]
     shown, rest = (moving, []) if len(moving) <= STEPS + 1 else (moving[:STEPS], moving[STEPS:])
+    if (misleading := _misleading(fmt, case)) and misleading in rest:  # The caption names it.
+        rest = [shown[-1], *(weight for weight in rest if weight != misleading)]
+        shown = [*shown[:-1], misleading]
     lime = {weight.feature: weight.value for weight in case.lime}
     steps = [(weight.feature, weight.value, lime.get(weight.feature)) for weight in shown]
     if rest:
@@ -123,12 +152,28 @@ def _waterfall(fmt: ReportFormatter, case: Case) -> list[dict[str, Any]]:
     return [total(t("case.base"), case.base), *rows, total(output, case.output)]
 
 
-def _caption(fmt: ReportFormatter, case: Case) -> str:
-    t, top = fmt.t, case.contributions[0]
-    if any(each.feature == OTHER_WORDS and abs(each.value) >= abs(top.value) for each in case.contributions):
-        return t("case.hidden_lead")
+def _lead(fmt: ReportFormatter, case: Case) -> str:
+    """What led the model astray or, for a hit, what moved it most."""
+    t, wrong = fmt.t, is_error(fmt, case)
+    top = _misleading(fmt, case) if wrong else max(case.contributions, key=lambda each: abs(each.value))
+    if top is None:
+        return t("case.astray.base")
+    if top.feature == OTHER_WORDS:
+        return t("case.astray.hidden" if wrong else "case.hidden_lead")
     size = figure(fmt, abs(top.value), 0.5 if fmt.results.explanation.scale == "probability" else top.value)
-    sentences = [t("case.raises" if top.value > 0 else "case.lowers", feature=top.feature, size=size)]
+    if not wrong:
+        return t("case.raises" if top.value > 0 else "case.lowers", feature=top.feature, size=size)
+    if fmt.task.has_classes:
+        told = t("case.astray.class", feature=top.feature, size=size, name=fmt.outcome(case.predicted))
+    else:
+        told = t(f"case.astray.{case.kind}", feature=top.feature, size=size)
+    # Where the row as a whole pushes the right way, no feature of it is the reason.
+    net = _astray(fmt, case) * sum(each.value for each in case.contributions)
+    return told if net > 0 else f"{t('case.astray.too_weak')} {told}"
+
+
+def _caption(fmt: ReportFormatter, case: Case) -> str:
+    t, sentences = fmt.t, [_lead(fmt, case)]
     if case.lime_fit is None:
         return f"{sentences[0]} {t('case.no_lime')}"
     lime = {weight.feature: weight.value for weight in case.lime[:COMPARED]}

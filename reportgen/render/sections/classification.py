@@ -6,7 +6,7 @@ import numpy as np
 
 from reportgen.render.figures import curves as draw
 from reportgen.render.formatter import ReportFormatter
-from reportgen.render.sections import highlights, marks
+from reportgen.render.sections import failures, marks, thresholds
 from reportgen.results.performance import Calibration, Curves, ThresholdStudy
 
 # What fits across a page, and down one.
@@ -40,19 +40,21 @@ def section(fmt: ReportFormatter) -> dict[str, Any] | None:
         "classes": _classes(fmt),
         "figures": figures,
         "notes": notes,
-        "threshold": curves.threshold and _choice(fmt, curves.threshold),
+        "threshold": curves.threshold and thresholds.section(fmt, curves.threshold),
     }
 
 
 def most_wrong(fmt: ReportFormatter, most: int) -> list[int]:
-    """The classes with most errors, in report order."""
+    """In report order: those that page one names, the worst by rate, and then those with most errors."""
     confusion = fmt.results.confusion or []
     if len(confusion) <= most:
         return list(range(len(confusion)))
     matrix = np.array(confusion)
     actual, predicted, hits = matrix.sum(axis=1), matrix.sum(axis=0), matrix.diagonal()
     ranked = np.lexsort((-actual, hits - predicted, hits - actual))
-    return sorted(ranked[(actual + predicted)[ranked] > 0][:most].tolist())
+    named = filter(None, [failures.main_class_error(fmt.results), failures.weakest(fmt.results)])
+    first = [each.of_class for each in (*named, *failures.by_rate(fmt.results)[: most * 2 // 3])]
+    return sorted(list(dict.fromkeys([*first, *ranked[(actual + predicted)[ranked] > 0].tolist()]))[:most])
 
 
 def _matrix(fmt: ReportFormatter) -> dict[str, Any] | None:
@@ -63,24 +65,31 @@ def _matrix(fmt: ReportFormatter) -> dict[str, Any] | None:
     names = [fmt.class_name(k) for k in shown]
     numbered = not binary and max(map(len, names)) * len(shown) > HEADER_CHARACTERS
 
-    def cell(i: int, j: int) -> dict[str, Any]:
-        share = confusion[i][j] / (sum(confusion[i]) or 1)
+    # None stands for all the classes that are not shown, so that each row still adds up.
+    columns = [*shown, *([None] if len(shown) < len(confusion) else [])]
+
+    def cell(i: int, j: int | None) -> dict[str, Any]:
+        count = sum(confusion[i]) - sum(confusion[i][k] for k in shown) if j is None else confusion[i][j]
+        share = count / (sum(confusion[i]) or 1)
         return {
-            "count": t.number(confusion[i][j]) if binary or confusion[i][j] else "·",
-            "tag": f"{t(f'cell.{_CELLS[i][j]}.short')} · {t.percent(share)}" if binary else "",
+            "count": t.number(count) if binary or count else "·",
+            "tag": f"{t(f'cell.{_CELLS[i][j or 0]}.short')} · {t.percent(share)}" if binary else "",
             "shade": ("right" if i == j else "wrong") + str(marks.shade(share, 1, SHADES)),
         }
 
     errors = results.rows - sum(confusion[k][k] for k in range(len(confusion)))
     caption = [t("classification.matrix_caption", right=results.rows - errors, rows=results.rows)]
-    if not binary:
-        caption.append(highlights.main_error(fmt) or "")
+    for rows, i, j in [] if binary else failures.confused_pairs(results)[:1]:
+        caption.append(
+            t("classification.confusion", rows=rows, truth=fmt.quoted_class(i), predicted=fmt.quoted_class(j))
+        )
     if len(shown) < len(confusion):
         caption.append(t("classification.shown_classes", shown=len(shown), more=len(confusion) - len(shown)))
     return {
-        "columns": [str(place + 1) for place in range(len(shown))] if numbered else names,
+        "columns": ([str(place + 1) for place in range(len(shown))] if numbered else names)
+        + [t("classification.others")] * (len(columns) - len(shown)),
         "rows": [
-            {"name": f"{place + 1} · {name}" if numbered else name, "cells": [cell(i, j) for j in shown]}
+            {"name": f"{place + 1} · {name}" if numbered else name, "cells": [cell(i, j) for j in columns]}
             for place, (i, name) in enumerate(zip(shown, names, strict=True))
         ],
         "caption": " ".join(caption),
@@ -160,10 +169,7 @@ def _calibration(fmt: ReportFormatter, calibration: Calibration) -> dict[str, An
     t = fmt.t
     caption = t("figure.calibration.fits", gap=calibration.gap)
     if calibration.beyond_chance:
-        worst = max(
-            calibration.bins,
-            key=lambda b: max(b.observed.bounds[0] - b.predicted, b.predicted - b.observed.bounds[1]),
-        )
+        worst = calibration.worst_bin
         caption = t(
             "figure.calibration.off",
             gap=calibration.gap,
@@ -182,29 +188,3 @@ def _threshold(fmt: ReportFormatter, study: ThresholdStudy) -> dict[str, Any]:
         f1 = [value or 0 for value in study.metrics["f1"]]
         caption = t("figure.threshold.peak", f1=max(f1), threshold=study.thresholds[f1.index(max(f1))])
     return _figure(fmt, "threshold", draw.against_threshold(fmt, study), caption)
-
-
-def _choice(fmt: ReportFormatter, study: ThresholdStudy) -> dict[str, Any]:
-    results, t, choice = fmt.results, fmt.t, study.choice
-    if choice is None:
-        return {"text": t(f"threshold.{study.reason}"), "rows": []}
-    if choice.goal == "cost":
-        key = "cheapest"
-    elif not choice.meets_requirements:
-        key = "nearest"
-    else:
-        key = "meets_cheapest" if results.costs else "meets"
-    return {
-        "text": f"{t(f'threshold.{key}', threshold=choice.threshold)} {t('threshold.validated')}",
-        "now": t("threshold.now")
-        if results.threshold is None
-        else t("threshold.now_at", threshold=results.threshold),
-        "then": t("threshold.then", threshold=choice.threshold),
-        "rows": [
-            {
-                "name": fmt.metric(name),
-                "metrics": [fmt.estimate(name, results.metrics[name]), fmt.estimate(name, then)],
-            }
-            for name, then in choice.metrics.items()
-        ],
-    }

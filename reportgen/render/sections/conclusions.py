@@ -1,23 +1,30 @@
-"""The conclusions: metrics obtained, threshold required, where it fails, diagnosed cause, corrective
-action."""
+"""The argument: what was measured against what was required, where it fails, what drives it, why, and what to
+do. It stands alone, in sentences of its own."""
 
 from reportgen.render.formatter import ReportFormatter
-from reportgen.render.sections import audit, highlights
-from reportgen.results.decision import FEWEST_ROWS, Finding, RequirementResult
+from reportgen.render.sections import audit, failures, highlights, remedy, trivial
+from reportgen.results.decision import FEWEST_ROWS, RequirementResult
+from reportgen.results.explanation import NAMED_TIES, Importance
 
 MOST_WORDS = 196  # 200, with the heading.
+# By how much a trait must be commoner among the errors to be worth a sentence.
+CLEAR_TRAIT = 0.2
 
 
 def paragraphs(fmt: ReportFormatter) -> list[str]:
     """With less and less detail until they fit. Names are already short, so the least detail always does."""
+    action, void = remedy.of(fmt).action, fmt.results.decision.blocked_by_leakage or fmt.reversed
+    where, pattern, groups, drivers = (
+        "" if void else part(fmt) for part in (_where, _pattern, _groups, _drivers)
+    )
     for detail in (3, 2, 1, 0):
-        why = [_where(fmt, detail), _cause(fmt, detail)]
-        told = [
-            f"{_obtained(fmt, detail)} {_required(fmt, detail)}",
-            # A leak comes first, since it undoes the figures just given.
-            " ".join(reversed(why) if fmt.results.decision.blocked_by_leakage else why).strip(),
-            action(fmt),
-        ]
+        parts = (
+            [_obtained(fmt, min(detail, 2) if void else detail), _required(fmt, detail)],
+            [where, pattern if detail >= 2 else "", groups if detail else "", drivers if detail else ""],
+            [_cause(fmt, detail)],
+            [action],
+        )
+        told = [" ".join(filter(None, part)) for part in parts if any(part)]
         if len(" ".join(told).split()) <= MOST_WORDS:
             break
     return told
@@ -40,7 +47,7 @@ def _obtained(fmt: ReportFormatter, detail: int) -> str:
         for name in fmt.task.summary_metrics
         if (name, None) != (metric, of_class) and results.metrics[name].value is not None
     ]
-    metrics = [obtained(name) for name in others if detail or estimate.value is None]
+    metrics = [obtained(name) for name in others if detail == 3 or estimate.value is None]
     if estimate.value is not None:
         interval = fmt.interval(metric, estimate, "span")
         metrics.insert(
@@ -63,7 +70,7 @@ def _required(fmt: ReportFormatter, detail: int) -> str:
         form = "within" if required.absolute else required.op
         text = t(f"conclusions.demand.{form}", metric=metric, bound=fmt.bound(required))
         told = [(fmt.results.headline.metric, fmt.results.headline.of_class)]
-        told += [(name, None) for name in fmt.task.summary_metrics if detail]
+        told += [(name, None) for name in fmt.task.summary_metrics if detail == 3]
         if not result or check.estimate.value is None or (required.metric, required.of_class) in told:
             return text
         return t(
@@ -81,8 +88,10 @@ def _required(fmt: ReportFormatter, detail: int) -> str:
         },
     }
     for status, checks in [(status, checks) for status, checks in groups.items() if checks][: detail + 1]:
-        demands = [demand(check, result=status != "met" or detail == 3) for check in checks[: max(detail, 1)]]
-        key = f"conclusions.required.{'met_too' if status == 'met' and sentences else status}"
+        demands = [demand(check, result=status != "met" or detail >= 2) for check in checks[: max(detail, 1)]]
+        if status == "met":
+            status = "untrusted" if decision.finding("invalidates") else "met_too" if sentences else status
+        key = f"conclusions.required.{status}"
         sentences.append(
             t(
                 key,
@@ -93,100 +102,150 @@ def _required(fmt: ReportFormatter, detail: int) -> str:
     if not sentences:
         sentences.append(t("conclusions.required.none"))
     if decision.too_few_rows:
-        sentences.append(t("verdict.why.too_few_rows", fewest=FEWEST_ROWS))
+        sentences.append(t("conclusions.too_few_rows", fewest=FEWEST_ROWS))
     if decision.chance.missed:
-        sentences.append(highlights.useless(fmt) or "")
+        sentences.append(trivial.useless(fmt) or "")
     elif decision.chance.status != "met":
-        sentences.append(t(f"verdict.why.chance_{decision.chance.status}"))
+        sentences.append(t(f"conclusions.chance_{decision.chance.status}"))
     return " ".join(filter(None, sentences))
 
 
-def _where(fmt: ReportFormatter, detail: int) -> str:
+def _where(fmt: ReportFormatter) -> str:
     results, t = fmt.results, fmt.t
-    sentences = [highlights.main_error(fmt)] if detail >= 2 or not results.segments or not detail else []
-    if results.segments and detail:
-        segment = results.segments[0]
-        kind = fmt.task.kind
-        levels = {"error": fmt.level(segment.error.value), "rest": fmt.level(segment.rest.value)}
-        key = f"conclusions.segment.{kind}" + ("_explained" if segment.explained_by_target else "")
-        sentences.append(t(key, rule=fmt.rule(segment.conditions), **levels))
-    elif detail == 3 and results.segment_search.permutations:
-        sentences.append(t("conclusions.no_segment"))
-    missed = next(
-        (
-            profile
-            for profile in results.error_profiles
-            if profile.of_class == fmt.task.positive and profile.traits
-        ),
-        None,
-    )
-    if missed and detail >= 2 and missed.traits[0].condition.derived:
-        trait = missed.traits[0]
-        if results.segments and results.segments[0].conditions == [trait.condition]:
-            sentences.pop()  # The trait says the same, and more.
+    if failures.is_perfect(results):
+        return t("conclusions.no_errors")
+    if results.fit:
+        return _where_in_range(fmt)
+    if results.confusion is None or (error := failures.main_class_error(results)) is None:
+        return ""
+    if fmt.task.has_positive:
+        (_, fp), (fn, hits) = results.confusion
+        if not hits and results.decision.chance.missed:
+            return ""  # That it finds nothing has just been said.
+        key = "both" if fn and fp else "missed" if fn else "alarms"
+        return t(f"conclusions.errors.{key}", fn=fn, fp=fp, name=fmt.quoted_class(1))
+    sentences = []
+    for each in filter(None, dict.fromkeys([error, failures.weakest(results)])):
+        metric = "recall" if each.kind == "missed" else "precision"
+        key = "weakest" if each == failures.weakest(results, each.kind) else "blamed"
         sentences.append(
             t(
-                "conclusions.trait",
+                f"conclusions.class.{key}",
+                name=fmt.quoted_class(each.of_class),
+                metric=fmt.metric(metric, "a"),
+                value=fmt.value(metric, results.estimate(metric, each.of_class).value),
+                wrong=each.rows(results)[0],
+                errors=sum(pair[0] for pair in failures.confused_pairs(results)),
+            )
+        )
+    return " ".join(sentences)
+
+
+def _where_in_range(fmt: ReportFormatter) -> str:
+    results, t = fmt.results, fmt.t
+    way = failures.direction(results.metrics["bias"], results.metrics["mae"], least=0.1)
+    sentences = [t(f"conclusions.range.always_{way}")] if way else []
+    if worst := failures.worst_range(results):
+        there = failures.direction(worst.bias, worst.mae, least=0.5)
+        key = f"conclusions.range.{there if there and there != way else 'either'}"
+        times = (worst.mae.value or 0) / (results.metrics["mae"].value or 1)
+        sentences.append(t(key, range=highlights.target_range(fmt, worst), times=t.number(times, digits=2)))
+    elif results.fit and len(results.fit.ranges) > 1:
+        sentences.append(t("conclusions.range.none"))
+    return " ".join(sentences)
+
+
+def _pattern(fmt: ReportFormatter) -> str:
+    """What the errors that matter have in common, or else the weakest segment."""
+    results, t = fmt.results, fmt.t
+    error = failures.main_class_error(results)
+    if error and error.kind == "alarms":
+        error = failures.ClassError("missed", 1 - error.of_class) if fmt.task.has_positive else None
+    for profile in (each for each in results.error_profiles if error and each.of_class == error.of_class):
+        traits = [each for each in profile.traits if each.among_errors - each.among_hits >= CLEAR_TRAIT]
+        for trait in (traits or profile.hints)[:1]:
+            return t(
+                "conclusions.trait" if traits else "conclusions.hint",
+                name=fmt.quoted_class(profile.of_class),
                 rule=fmt.condition(trait.condition),
                 errors=trait.among_errors,
                 hits=trait.among_hits,
+                **(
+                    {}
+                    if traits
+                    else {"some": round(trait.among_errors * profile.errors), "all": profile.errors}
+                ),
             )
+    if (segment := failures.weak_segment(results)) and failures.excess(segment) >= highlights.SMALLEST_HARM:
+        shares = {"rows": segment.rows / results.rows, "share": segment.error_share}
+        return t("conclusions.segment", rule=fmt.rule(segment.conditions), **shares)
+    return ""
+
+
+def _groups(fmt: ReportFormatter) -> str:
+    columns = dict.fromkeys(
+        fmt.t.quoted(fmt.name(breakdown.column))
+        for breakdown, gap, harm in highlights.uneven_groups(fmt)
+        if gap.metric != "selection_rate" and harm >= highlights.SMALLEST_HARM
+    )
+    return fmt.t("conclusions.groups", columns=fmt.t.listing(list(columns)[:NAMED_TIES])) if columns else ""
+
+
+def _drivers(fmt: ReportFormatter) -> str:
+    explanation, t = fmt.results.explanation, fmt.t
+
+    def listed(features: list[str]) -> str:
+        return t.listing(t.quoted(fmt.name(each)) for each in features[:NAMED_TIES])
+
+    if explanation.features_are == "words":
+        error = failures.main_class_error(fmt.results)
+        k = error.of_class if error and fmt.task.averages_classes else 1
+        words = sorted(
+            (each for each in explanation.words if each.weights), key=lambda each: each.of_class != k
         )
-    return " ".join(filter(None, sentences))
-
-
-def leading(fmt: ReportFormatter) -> Finding | None:
-    """The most likely cause. The evidence for any is void where the classes are mixed up."""
-    if fmt.reversed:
-        return None
-    return next((finding for finding in fmt.results.decision.findings if finding.status == "found"), None)
+        if not words:
+            return ""
+        k, weights = words[0].of_class, sorted(words[0].weights, key=lambda each: -each.value)
+        strongest = listed([each.feature for each in weights])
+        if fmt.task.has_classes:
+            return t("conclusions.words.of_class", words=strongest, name=fmt.quoted_class(k))
+        return t("conclusions.words.up" if k else "conclusions.words.down", words=strongest)
+    if not (total := sum(item.value for item in explanation.importance)):
+        return ""
+    # Whole places only, since tied features have no order.
+    top: list[Importance] = []
+    for place in explanation.places():
+        if (
+            len(top) + len(place) > NAMED_TIES
+            or not place[0].value
+            or sum(i.value for i in top) > 0.75 * total
+        ):
+            break
+        top += place
+    if not top:
+        return t("conclusions.drivers.tied", features=listed([i.feature for i in explanation.importance]))
+    return t(
+        "conclusions.drivers." + ("one" if len(top) == 1 else "some"),
+        features=listed([item.feature for item in top]),
+        share=sum(item.value for item in top) / total,
+    )
 
 
 def _cause(fmt: ReportFormatter, detail: int) -> str:
     decision, t = fmt.results.decision, fmt.t
     if fmt.reversed:
         return t("conclusions.no_cause.reversed")
-    if finding := leading(fmt):
-        if leak := decision.audit_of(finding):
-            evidence = [fmt.finding(finding)] if detail >= 2 else []
-            return " ".join(
-                [t("conclusions.leak"), *evidence, audit.main_estimate(fmt, leak) if detail else ""]
-            ).strip()
+    if finding := remedy.leading(fmt):
+        evidence = fmt.finding(finding) if detail else ""
+        if finding.has_role("invalidates"):
+            leak = decision.audit_of(finding)
+            honest = audit.without_leak(fmt, leak, "conclusions.without_leak") if detail >= 2 else ""
+            return " ".join(filter(None, [t("conclusions.leak"), evidence, honest]))
         explains = decision.verdict == "redesign" and not finding.inflates
-        named = t(
-            "verdict.why.cause" if explains else "conclusions.risk", cause=t(f"cause.{finding.cause}.the")
-        )
-        return f"{named} {fmt.finding(finding)}" if detail else named
+        key = "risk" if not explains else "cause_if_confirmed" if decision.miss_is_unsure else "cause"
+        return f"{t(f'conclusions.{key}', cause=t(f'cause.{finding.cause}.the'))} {evidence}".strip()
     if decision.verdict != "redesign":
-        return t("conclusions.no_cause." + ("approve" if decision.verdict == "approve" else "none"))
-    lacking = decision.missing_input or "undecided"
-    lead = decision.finding("lead")
-    return " ".join([t(f"conclusions.no_cause.{lacking}"), *([fmt.finding(lead)] if lead and detail else [])])
-
-
-def action(fmt: ReportFormatter) -> str:
-    decision, t = fmt.results.decision, fmt.t
-    if fmt.reversed:
-        return t("action.corrective", action=t("action.reversed"))
-    if fmt.results.stacked_by is not None:
-        return t("action.stacked", column=fmt.column(fmt.results.stacked_by))
-    finding = leading(fmt) or (decision.finding("lead") if decision.verdict == "redesign" else None)
-    remedy = finding and fmt.finding(finding, "action")
-    statuses = {check.status for check in (*decision.requirements, decision.chance)}
-    more_rows = t("action.rows", rows=decision.rows_needed) if decision.rows_needed else t("action.more_rows")
-    if decision.verdict == "approve":
-        return t("action.approve_after", action=remedy) if remedy else t("action.approve")
-    if finding and finding.has_role("invalidates"):
-        return t("action.corrective", action=remedy)
-    if decision.verdict == "no_requirements":
-        return t("action.set_requirements_and", action=remedy) if remedy else t("action.set_requirements")
-    if decision.verdict == "inconclusive":
-        return t("action.corrective", action=t("action.define") if "undefined" in statuses else more_rows)
-    if decision.miss_is_unsure:
-        return (
-            t("action.rows_first_then", rows=more_rows, action=remedy)
-            if remedy
-            else t("action.rows_first", rows=more_rows)
-        )
-    lacking = decision.missing_input or "undecided"
-    return t("action.corrective", action=remedy or t(f"action.{lacking}"))
+        return ""
+    if detail and (lead := decision.finding("lead")):
+        return f"{t('conclusions.no_cause.lead')} {fmt.finding(lead)}"
+    return t(f"conclusions.no_cause.{decision.missing_input or 'undecided'}")

@@ -6,12 +6,13 @@ from typing import Any
 from msgspec.structs import replace
 
 from reportgen.render.formatter import ReportFormatter
-from reportgen.render.sections import audit, conclusions, highlights, marks
-from reportgen.results.decision import FEWEST_ROWS, RequirementResult
+from reportgen.render.sections import audit, banner, conclusions, failures, highlights, marks, remedy
+from reportgen.results.decision import RequirementResult
 
 # The most that page one has room for.
 REQUIREMENTS, TITLE_CHARACTERS, SIGNOFF_CHARACTERS = 5, 90, 240
-_WORST_FIRST = ("missed", "missed_within_interval", "undefined", "unsettled", "met")
+# A trivial model has 0 or 1 of these by construction, which says nothing.
+_ONE_SIDED = ("recall", "precision", "specificity")
 
 
 def section(fmt: ReportFormatter) -> dict[str, Any]:
@@ -19,7 +20,7 @@ def section(fmt: ReportFormatter) -> dict[str, Any]:
     decision = results.decision
     checks = decision.requirements
     if len(checks) > REQUIREMENTS:
-        checks = sorted(checks, key=lambda check: _WORST_FIRST.index(check.status))[:REQUIREMENTS]
+        checks = failures.worst_first(checks)[:REQUIREMENTS]
     model = results.provenance.model
     title = results.name or (
         model.type.split(" › ")[-1] if model and "<lambda>" not in model.type else t("cover.untitled")
@@ -32,14 +33,17 @@ def section(fmt: ReportFormatter) -> dict[str, Any]:
         "verdict": {
             "code": decision.verdict,
             "label": t(f"verdict.{decision.verdict}"),
-            "text": verdict_text(brief),
+            "text": banner.reason(brief),
+            "step": remedy.of(brief).step,
         },
+        "repairs": banner.tried(brief),
+        "questions": " ".join(audit.open_questions(brief)),
         "audit": " ".join(audit.on_cover(brief)),
         "headline": _headline(brief),
         "requirements": [check_row(brief, check) for check in checks],
         "more_requirements": len(decision.requirements) - len(checks),
         "chance": check_row(brief, decision.chance) | {"text": chance_name(brief)},
-        "highlights": highlights.top_three(brief),
+        "highlights": [each.text for each in highlights.ranked(brief)],
         "conclusions": conclusions.paragraphs(brief),
         "signoff": [(label, _cut(text, SIGNOFF_CHARACTERS)) for label, text in signoff(fmt)],
     }
@@ -49,6 +53,11 @@ def section(fmt: ReportFormatter) -> dict[str, Any]:
 def _density(page: dict[str, Any]) -> str:
     """The type size that fills one page and no more, from a count of its lines."""
     texts = [*page["highlights"], *page["conclusions"], page["verdict"]["text"] * 2]
+    texts += [
+        page["verdict"]["step"] * 2,
+        page["questions"],
+        *(each["change"] + 100 * " " for each in page["repairs"]),
+    ]
     texts += ["".join(text for _, text in page["signoff"]), page["warning"] * 2, page["audit"]]
     lines = sum(math.ceil(len(text) / 95) for text in texts) + 2 * len(page["title"]) // 28
     lines += max(7, sum(1 + max(1, len(row["text"]) // 26) for row in page["requirements"]) + 4)
@@ -87,14 +96,15 @@ def _facts(fmt: ReportFormatter) -> list[tuple[str, str]]:
 def _headline(fmt: ReportFormatter) -> dict[str, Any]:
     results, t = fmt.results, fmt.t
     metric, why, of_class = results.headline.metric, results.headline.why, results.headline.of_class
-    baseline = results.baseline[metric].value if of_class is None else None
+    baseline = results.baseline[metric].value if of_class is None and metric not in _ONE_SIDED else None
     auc = results.metrics.get("roc_auc")
     notes = [] if baseline is None else [t("cover.baseline", value=fmt.value(metric, baseline))]
     if why == "imbalanced" and auc and auc.value is not None:
-        notes.insert(
-            0,
+        notes.append(
             f"{fmt.metric('roc_auc')}: {fmt.value('roc_auc', auc.value)} ({fmt.interval('roc_auc', auc)})",
         )
+    if results.decision.finding("invalidates"):
+        notes = [t("cover.untrusted")]
     shown = fmt.estimate(metric, results.estimate(metric, of_class))
     return {
         "name": fmt.metric(metric, "name", of_class),
@@ -114,73 +124,13 @@ def chance_name(fmt: ReportFormatter) -> str:
 def check_row(fmt: ReportFormatter, check: RequirementResult) -> dict[str, Any]:
     required = check.requirement
     nearer_end = math.copysign(required.threshold, check.estimate.value or 0)
+    # What is met only on a test that leaks is not met.
+    void = check.status in ("met", "unsettled") and fmt.results.decision.finding("invalidates")
+    status = "untrusted" if void else check.status
     return {
         "text": fmt.requirement(check.requirement),
         **fmt.estimate(check.requirement.metric, check.estimate),
         "plot": marks.around(check.estimate, nearer_end if required.absolute else required.threshold),
-        "status": check.status,
-        "label": fmt.t(f"status.{check.status}"),
+        "status": status,
+        "label": fmt.t(f"status.{status}"),
     }
-
-
-def verdict_text(fmt: ReportFormatter) -> str:
-    """Why, and then what may make every figure misleading."""
-    results, t = fmt.results, fmt.t
-    sentences = [_why(fmt)]
-    if fmt.reversed:
-        sentences.append(t(f"verdict.why.reversed.{fmt.reversed}"))
-    if results.stacked_by is not None:
-        sentences.append(t("verdict.why.stacked", column=fmt.column(results.stacked_by)))
-    if results.decision.verdict == "approve" and results.provenance.train_rows is None:
-        sentences.append(t("verdict.why.leakage_unchecked"))
-    return " ".join(filter(None, sentences))
-
-
-def _why(fmt: ReportFormatter) -> str:
-    decision, t = fmt.results.decision, fmt.t
-    checks = decision.requirements
-
-    def named(*statuses: str) -> dict[str, str]:
-        chosen = [check.requirement for check in checks if check.status in statuses]
-        names = list(dict.fromkeys(fmt.metric(each.metric, "the", each.of_class) for each in chosen))
-        return {"metrics": fmt.metric_listing(names)} if names else {}
-
-    if decision.verdict == "approve" and fmt.results.stacked_by is not None:
-        return t("verdict.why.approve_pooled")
-    leak = decision.finding("invalidates")
-    if decision.blocked_by_leakage and leak:
-        untrusted = t("verdict.why.leakage", finding=fmt.finding(leak, "short"))
-        estimate = audit.main_estimate(fmt, decision.audit_of(leak))
-        return " ".join(
-            filter(
-                None, [untrusted, estimate, t("verdict.why.leakage_next", action=fmt.finding(leak, "action"))]
-            )
-        )
-    if decision.verdict in ("approve", "no_requirements"):
-        return t(f"verdict.why.{decision.verdict}")
-    sentences = []
-    if missed := named("missed", "missed_within_interval"):
-        sentences.append(t("verdict.why.missed", **missed))
-    if decision.chance.missed and not fmt.reversed:
-        sentences.append(t("verdict.why.chance" if fmt.task.has_classes else "verdict.why.mean"))
-    if decision.verdict == "inconclusive":
-        if decision.too_few_rows:
-            sentences.append(t("verdict.why.too_few_rows", fewest=FEWEST_ROWS))
-        if undefined := named("undefined"):
-            sentences.append(t("verdict.why.undefined", **undefined))
-        if unsettled := named("unsettled"):
-            sentences.append(t("verdict.why.unsettled", **unsettled))
-        if decision.chance.status != "met":
-            sentences.append(t(f"verdict.why.chance_{decision.chance.status}"))
-    elif decision.miss_is_unsure:
-        sentences.append(t("verdict.why.within_interval"))
-    elif within := named("missed_within_interval"):
-        sentences.append(t("verdict.why.partly_within_interval", **within))
-    if leak:
-        sentences.append(t("verdict.why.inflated", finding=fmt.finding(leak, "short")))
-    cause = conclusions.leading(fmt)
-    if cause and decision.verdict == "redesign" and not decision.miss_is_unsure and not cause.inflates:
-        sentences.append(t("verdict.why.cause", cause=t(f"cause.{cause.cause}.the")))
-    if decision.rows_needed and not leak and (decision.miss_is_unsure or decision.verdict == "inconclusive"):
-        sentences.append(t("verdict.why.rows_needed", rows=decision.rows_needed))
-    return " ".join(sentences)

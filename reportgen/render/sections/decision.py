@@ -5,7 +5,7 @@ from typing import Any
 from reportgen.render import repairs
 from reportgen.render.formatter import ReportFormatter
 from reportgen.render.language import plus
-from reportgen.render.sections import conclusions, cover
+from reportgen.render.sections import banner, cover, remedy
 from reportgen.results.decision import Finding
 from reportgen.results.repairs import Trial
 
@@ -21,7 +21,7 @@ def section(fmt: ReportFormatter) -> dict[str, Any]:
     branch = _BRANCH[decision.verdict]
     return {
         "branch": branch,
-        "answer": cover.verdict_text(fmt),
+        "answer": banner.reason(fmt),
         "checks": [
             cover.check_row(fmt, check)
             for check in decision.requirements
@@ -47,7 +47,7 @@ def section(fmt: ReportFormatter) -> dict[str, Any]:
             {"name": t(f"cause.{cause}.name"), "remedy": t(f"cause.{cause}.remedy"), "status": "unneeded"}
             for cause in unneeded
         ],
-        "action": conclusions.action(fmt),
+        "action": remedy.of(fmt).action,
         "repair": _recommended(fmt),
         "tried": _tried(fmt),
         "references": _references(fmt),
@@ -100,15 +100,7 @@ def _tried(fmt: ReportFormatter) -> dict[str, Any] | None:
             ),
             "effect": trial.effect,
             "label": t(f"repair.effect.{trial.effect}"),
-            "metrics": [
-                {
-                    "name": fmt.metric(each.metric, "name", each.of_class),
-                    "before": fmt.value(each.metric, each.before),
-                    "after": fmt.value(each.metric, each.after.value),
-                    "interval": fmt.interval(each.metric, each.after),
-                }
-                for each in (*trial.aimed_at, *trial.lost)
-            ],
+            "metrics": [repairs.movement(fmt, each) for each in (*trial.aimed_at, *trial.lost)],
         }
         for trial in trials
         for text in [repairs.changes(fmt, trial)]

@@ -1,11 +1,11 @@
 """Where the model fails: by class, pair, segment and group, and the worst rows."""
 
+import math
 from typing import Any
 
 from reportgen.render.figures import pictures
 from reportgen.render.formatter import ReportFormatter
-from reportgen.render.sections import highlights, marks
-from reportgen.render.sections.classification import most_wrong
+from reportgen.render.sections import cases, failures, marks
 from reportgen.results.base import FEWEST_SHARING, MASK
 from reportgen.results.segments import Breakdown, ErrorProfile, Gap
 
@@ -21,38 +21,37 @@ def section(fmt: ReportFormatter) -> dict[str, Any]:
         "segments": _segments(fmt),
         "profiles": [_profile(fmt, profile) for profile in results.error_profiles],
         "groups": [_breakdown(fmt, breakdown) for breakdown in results.groups],
-        "worst": _worst(fmt),
+        "worst": _worst(fmt) | {"explained": _explained(fmt)},
     }
 
 
 def _by_class(fmt: ReportFormatter) -> dict[str, Any] | None:
     results, t = fmt.results, fmt.t
-    rates = {
-        k: 1 - recall
-        for k in most_wrong(fmt, LISTED)
-        if (recall := results.per_class[k].recall.value) is not None
-    }
-    if not any(rates.values()):
+    if (weakest := failures.weakest(results)) is None:
         return None
-    order = sorted(rates, key=lambda k: -rates[k])
+    errors = failures.by_rate(results)
+    if len(results.per_class) <= LISTED:
+        every = (failures.ClassError("missed", k) for k, each in enumerate(results.per_class) if each.rows)
+        errors += [each for each in every if each not in errors]
+    shown = errors[:LISTED] if weakest in errors[:LISTED] else [*errors[: LISTED - 1], weakest]
     rows = [
         {
-            "name": fmt.class_name(k),
-            "bar": marks.bar(0, rates[k], 0, rates[order[0]]),
-            "value": t.percent(rates[k]),
+            "name": fmt.class_name(each.of_class),
+            "bar": marks.bar(0, each.rate(results), 0, shown[0].rate(results)),
+            "value": t.percent(each.rate(results)),
         }
-        for k in order
+        for each in shown
     ]
-    key = "errors.by_class.caption" + ("_some" if len(results.per_class) > LISTED else "")
-    return {
-        "title": t("errors.by_class.title"),
-        "rows": rows,
-        "caption": t(key, name=fmt.quoted_class(order[0]), rate=rates[order[0]]),
-    }
+    key = "errors.by_class.caption" + ("" if weakest == shown[0] else "_of_large")
+    worst = {"name": fmt.quoted_class(weakest.of_class), "rate": weakest.rate(results)}
+    caption = [t(key, fewest=failures.FEWEST_OF_CLASS, **worst)]
+    if len(shown) < len(errors):
+        caption.append(t("errors.by_class.more", count=len(errors) - len(shown)))
+    return {"title": t("errors.by_class.title"), "rows": rows, "caption": " ".join(caption)}
 
 
 def _pairs(fmt: ReportFormatter) -> dict[str, Any] | None:
-    t, pairs = fmt.t, highlights.confused_pairs(fmt.results)
+    t, pairs = fmt.t, failures.confused_pairs(fmt.results)
     if not pairs:
         return None
     rows = [
@@ -134,11 +133,22 @@ def _profile(fmt: ReportFormatter, profile: ErrorProfile) -> dict[str, Any]:
             "errors": t.percent(trait.among_errors),
             "hits": t.percent(trait.among_hits),
         }
-        for trait in profile.traits
+        for trait in profile.traits or profile.hints
     ]
-    key = "compared" if rows else "nothing" if profile.tested else "few"
+    key = "compared" if profile.traits else "nothing" if profile.tested else "few"
     text = t(f"errors.profile.{key}", errors=profile.errors, hits=profile.hits, name=name)
-    return {"title": t(f"errors.profile.{kind}", name=name), "text": text, "rows": rows}
+    examples = [fmt.cell(value) for case in profile.examples for value in case.values.values()]
+    return {
+        "title": t(f"errors.profile.{kind}", name=name),
+        "text": text,
+        "rows": rows,
+        "header": t("errors.profile.hint" if profile.hints else "errors.profile.trait"),
+        "hinted": t("errors.profile.hinted") if profile.hints else "",
+        "examples": examples,
+        "examples_title": t(
+            "errors.profile.examples" if len(examples) == profile.errors else "errors.profile.some_examples"
+        ),
+    }
 
 
 def _breakdown(fmt: ReportFormatter, breakdown: Breakdown) -> dict[str, Any]:
@@ -182,6 +192,36 @@ def _gap(fmt: ReportFormatter, gap: Gap) -> str:
     )
 
 
+def _explained(fmt: ReportFormatter) -> list[dict[str, str]]:
+    """The errors that have an explanation, which need not be among the worst."""
+    return [
+        {"link": link, "text": cases.title(fmt, case)}
+        for case in fmt.results.explanation.cases
+        if cases.is_error(fmt, case) and (link := cases.anchor(fmt, case.row))
+    ]
+
+
+def _worst_text(fmt: ReportFormatter) -> str:
+    t, worst = fmt.t, fmt.results.worst
+    kind = "largest" if not fmt.task.has_classes else "first" if worst[0].score is None else "surest"
+    text = t(f"errors.worst.{kind}", count=len(worst))
+    if kind == "first":
+        return text
+
+    def harm(case: Any) -> float:
+        return case.score if kind == "surest" else abs(case.predicted - case.truth)
+
+    last = harm(worst[-1])
+    at = t.chance(last) if kind == "surest" else fmt.amount(last)
+    all_alike = len(worst) > 1 and math.isclose(harm(worst[0]), last)
+    if tied := worst[-1].tied:
+        ties = t(f"errors.worst.tied_{kind}", tied=tied, at=at)
+        if all_alike:
+            return f"{ties} {t('errors.worst.just_first', count=len(worst))}"
+        return f"{text} {ties} {t('errors.worst.some_tied')}"
+    return t("errors.worst.alike", count=len(worst)) if all_alike else text
+
+
 def _worst(fmt: ReportFormatter) -> dict[str, Any]:
     results, t, worst = fmt.results, fmt.t, fmt.results.worst
     if not worst:
@@ -203,11 +243,12 @@ def _worst(fmt: ReportFormatter) -> dict[str, Any]:
                 "predicted": brief.outcome(case.predicted),
                 "row": case.row_id or ("—" if case.row is None else str(case.row)),
                 "score": t.chance(case.score or 0),
+                "link": cases.anchor(fmt, case.row),
             }
             for case in worst
             if case.picture
         ]
-        return {"text": t("errors.worst.surest", count=len(worst)), "rows": [], "gallery": gallery}
+        return {"text": _worst_text(fmt), "rows": [], "gallery": gallery}
     regression, scored = not fmt.task.has_classes, worst[0].score is not None
 
     def measure(truth: Any, predicted: Any, score: float | None) -> list[str]:
@@ -221,9 +262,7 @@ def _worst(fmt: ReportFormatter) -> dict[str, Any]:
 
     third = [t("errors.worst.error" if regression else "errors.worst.score")] if regression or scored else []
     return {
-        "text": t(
-            "errors.worst." + ("largest" if regression else "surest" if scored else "first"), count=len(worst)
-        ),
+        "text": _worst_text(fmt),
         "headers": [
             t("errors.worst.id" if worst[0].row_id else "errors.worst.row"),
             t("errors.worst.truth"),
@@ -241,6 +280,7 @@ def _worst(fmt: ReportFormatter) -> dict[str, Any]:
                     *measure(case.truth, case.predicted, case.score),
                 ],
                 "cells": [fmt.cell(value) for value in case.values.values()],
+                "link": cases.anchor(fmt, case.row),
             }
             for case in worst
         ],

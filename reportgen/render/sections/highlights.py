@@ -1,248 +1,250 @@
-"""The findings that matter most. Each function gives a sentence, or None where it has nothing to say."""
+"""The failures that matter most, in plain terms: first those that decide the verdict, then by harm."""
 
-from collections.abc import Callable
-from itertools import islice
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from reportgen.render.formatter import ReportFormatter
-from reportgen.results.decision import Role
-from reportgen.results.explanation import NAMED_TIES
-from reportgen.results.report import Results
+from reportgen.render.sections import failures, trivial
+from reportgen.render.sections.failures import ClassError
+from reportgen.results.performance import TargetRange
+from reportgen.results.segments import Breakdown, Gap, Group
 
-_OWN_HIGHLIGHT: tuple[Role, ...] = ("invalidates", "flatters", "quick_fix")
-
-
-def top_three(fmt: ReportFormatter) -> list[str]:
-    most_serious_first: tuple[Callable[[ReportFormatter], str | None], ...] = (
-        *(
-            useless,
-            _invalid_test,
-            _flattered,
-            _never_predicted,
-            _better_threshold,
-            _cause,
-            weakest_segment,
-            _group_gap,
-        ),
-        *(main_error, _bias, _miscalibrated, _main_driver, _against_baseline, _uncertainty, _missing_scores),
-    )
-    return list(islice(filter(None, (finding(fmt) for finding in most_serious_first)), 3))
+MOST = 3
+# Below this harm, a finding that decides nothing is not worth a line. From the next, it needs an answer.
+SMALLEST_HARM, SERIOUS_HARM = 0.1, 0.25
+# With fewer rows than this, "3 of 7" is plainer than any rate.
+COUNTED = 20
+GAP_WEIGHT = 5
+_BEARING = {"missed": 3, "missed_within_interval": 2, "unsettled": 1}
+_OF_PROBABILITIES, _OF_RANKING = ("log_loss", "brier"), ("roc_auc", "average_precision")
 
 
-def useless(fmt: ReportFormatter) -> str | None:
-    results, t = fmt.results, fmt.t
-    chance = results.decision.chance
-    if not chance.missed or chance.estimate.value is None or fmt.reversed:
-        return None
-    if not fmt.task.has_classes:
-        return t(
-            "highlight.negative_r2" if chance.estimate.value < -1e-9 else "highlight.zero_r2",
-            r2=chance.estimate.value,
-        )
-    if fmt.task.has_positive and results.confusion and not results.confusion[1][1]:
-        accuracy = results.metrics["accuracy"].value or 0
-        key = "highlight.useless_detector" + ("" if accuracy > 0.5 else "_plain")
-        return t(key, accuracy=accuracy, cases=results.per_class[1].rows, name=fmt.quoted_class(1))
-    metric = fmt.metric(chance.requirement.metric, "the")
-    key = "highlight.at_chance" if chance.status == "missed" else "highlight.near_chance"
-    return t(key, metric=metric, value=chance.estimate.value)
+class Highlight(NamedTuple):
+    bearing: int
+    """How badly the requirement fares that it explains; 0 for none."""
+    harm: float
+    """From 0 to 1: a rate of errors, or the share of all error or cost that it accounts for."""
+    text: str
+    subject: object = None
+    """Of the findings about the same rows, only the first is told."""
 
 
-def _evidence(fmt: ReportFormatter, role: Role) -> str | None:
-    finding = fmt.results.decision.finding(role)
-    return fmt.finding(finding) if finding else None
+def ranked(fmt: ReportFormatter) -> list[Highlight]:
+    decision = fmt.results.decision
+    finders = (_classes, _ranking, _ranges, _bias, _segment, _groups, _cost, _calibration)
+    # Under a leak, or with the classes mixed up, the errors that were measured are not the model's.
+    void = decision.blocked_by_leakage or fmt.reversed
+    found = [*_other_causes(fmt), *(() if void else (each for finder in finders for each in finder(fmt)))]
+    told: dict[object, Highlight] = {}
+    for each in sorted(found, key=lambda each: (-each.bearing, -each.harm)):
+        if each.bearing or each.harm >= SMALLEST_HARM or not told:
+            told.setdefault(each.subject or each.text, each)
+    return list(told.values())[:MOST]
 
 
-def _invalid_test(fmt: ReportFormatter) -> str | None:
-    return _evidence(fmt, "invalidates")
+def _bearing(fmt: ReportFormatter, metrics: tuple[str, ...]) -> int:
+    checks = failures.unmet(fmt.results)
+    return max((_BEARING[each.status] for each in checks if each.requirement.metric in metrics), default=0)
 
 
-def _flattered(fmt: ReportFormatter) -> str | None:
-    return _evidence(fmt, "flatters")
+def _other_causes(fmt: ReportFormatter) -> Iterator[Highlight]:
+    """The conclusions argue the first cause. Any other that changes what the figures mean is told here."""
+    found = [each for each in fmt.results.decision.findings if each.status == "found"]
+    for finding in found[1:]:
+        if finding.inflates:
+            yield Highlight(max(_BEARING.values()) + 1, 1, fmt.finding(finding))
 
 
-def never_predicted(results: Results) -> list[int]:
-    return [
-        k
-        for k, each in enumerate(results.per_class)
-        if each.rows and each.precision.reason == "never_predicted"
-    ]
-
-
-def _never_predicted(fmt: ReportFormatter) -> str | None:
-    return None if fmt.task.has_positive else never_predicted_text(fmt, most=3)
-
-
-def never_predicted_text(fmt: ReportFormatter, most: int) -> str | None:
-    classes = never_predicted(fmt.results)
-    names = [fmt.quoted_class(k) for k in classes[:most]]
-    others = [fmt.t("format.more_classes", count=len(classes) - most)] if len(classes) > most else []
-    return fmt.t("highlight.never_predicted", names=fmt.t.listing(names + others, "nor")) if classes else None
-
-
-def _better_threshold(fmt: ReportFormatter) -> str | None:
-    results = fmt.results
-    if found := _evidence(fmt, "quick_fix"):
-        return found
-    choice = results.curves and results.curves.threshold and results.curves.threshold.choice
-    if not choice or choice.goal != "cost":
-        return None
-    now, then = results.metrics["expected_cost"].value, choice.metrics["expected_cost"]
-    if now is None or then.value is None or then.bounds[1] >= now:
-        return None
-    return fmt.t("highlight.cheaper_threshold", threshold=choice.threshold, now=now, then=then.value)
-
-
-def _cause(fmt: ReportFormatter) -> str | None:
-    """The evidence of the most likely cause, unless a highlight above is that very evidence."""
-    found = next((each for each in fmt.results.decision.findings if each.status == "found"), None)
-    if found is None or any(map(found.has_role, _OWN_HIGHLIGHT)) or fmt.reversed:
-        return None
-    return f"{fmt.t(f'cause.{found.cause}.name')}. {fmt.finding(found)}"
-
-
-def weakest_segment(fmt: ReportFormatter) -> str | None:
-    if not fmt.results.segments:
-        return None
-    segment, t = fmt.results.segments[0], fmt.t
-    kind = fmt.task.kind
-    text = t(
-        f"highlight.segment.{kind}",
-        rule=fmt.rule(segment.conditions),
-        rows=segment.rows,
-        error=fmt.level(segment.error.value),
-        rest=fmt.level(segment.rest.value),
-    )
-    return f"{text} {t(f'errors.explained.{kind}')}" if segment.explained_by_target else text
-
-
-def _group_gap(fmt: ReportFormatter) -> str | None:
-    gaps = [(b.column, gap) for b in fmt.results.groups for gap in b.gaps if gap.difference.bounds[0] > 0]
-    # Groups may differ in how often they are positive, so a gap in errors says more than one in selection.
-    gaps.sort(key=lambda pair: (pair[1].metric == "selection_rate", -pair[1].difference.bounds[0]))
-    if not gaps:
-        return None
-    column, gap = gaps[0]
-    return fmt.t(
-        "highlight.group_gap",
-        column=fmt.name(column),
-        metric=fmt.metric(gap.metric, "the"),
-        highest=fmt.cell(gap.highest),
-        lowest=fmt.cell(gap.lowest),
-        gap=fmt.value(gap.metric, gap.difference.value),
-    )
-
-
-def confused_pairs(results: Results) -> list[tuple[int, int, int]]:
-    """Rows, true class and predicted class, the most frequent first."""
-    cells = [
-        (rows, i, j)
-        for i, row in enumerate(results.confusion or [])
-        for j, rows in enumerate(row)
-        if rows and i != j
-    ]
-    return sorted(cells, key=lambda cell: -cell[0])
-
-
-def main_error(fmt: ReportFormatter) -> str | None:
-    results, t = fmt.results, fmt.t
-    if results.fit is not None:
-        if not results.metrics["max_error"].value:
-            return t("highlight.no_errors")
-        worst = max(results.fit.ranges, key=lambda each: each.mae.value or 0)
-        low, high, error = t.number(worst.low), fmt.amount(worst.high), fmt.level(worst.mae.value)
-        return t(
-            "highlight.worst_range" if worst.low < worst.high else "highlight.worst_value",
-            low=low,
-            high=high,
-            error=error,
-        )
+def _classes(fmt: ReportFormatter) -> Iterator[Highlight]:
+    results, binary = fmt.results, fmt.task.has_positive
     if results.confusion is None:
-        return None
-    if not (pairs := confused_pairs(results)):
-        return t("highlight.no_errors")
+        return
+    usual = [ClassError("missed", 1), ClassError("alarms", 1)] if binary else [failures.weakest(results)]
+    bearings = dict.fromkeys(usual, 0)
+    for check in reversed(failures.unmet(results)):
+        bearings[failures.blamed(results, check.requirement)] = _BEARING[check.status]
+    absent = [] if binary else failures.never_predicted(results)
+    for error, bearing in bearings.items():
+        if error is None or not error.rows(results)[0]:
+            continue
+        if error.of_class in absent and len(absent) > 1:
+            yield Highlight(bearing, 1, trivial.never_predicted(fmt, most=3) or "")
+            continue
+        # With two classes, the misses of one are the false alarms of the other.
+        subject = ("truth", error.of_class ^ (error.kind == "alarms")) if binary else error
+        yield Highlight(bearing, error.rate(results), _class_error(fmt, error), subject)
+    if absent and not any(each and each.of_class in absent for each in bearings):
+        yield Highlight(0, 1, trivial.never_predicted(fmt, most=3) or "")
+
+
+def _class_error(fmt: ReportFormatter, error: ClassError) -> str:
+    results, t, k = fmt.results, fmt.t, error.of_class
+    (wrong, rows), rate = error.rows(results), error.rate(results)
+    kind: str = error.kind
+    if kind == "missed" and not (fmt.task.has_positive and k):
+        kind = "cleared" if fmt.task.has_positive else "failed"
+    if wrong == rows:
+        form = "all" if rows > 1 else "only"
+    elif results.provenance.weighted:  # The counts of rows would not match the rate.
+        form = "rate"
+    else:
+        form = "count" if rows < COUNTED else "both"
+    told = {"name": fmt.quoted_class(k), "wrong": wrong, "rows": rows, "ratio": t.ratio(rate)}
+    if kind == "cleared":
+        told["other"] = fmt.quoted_class(1)
+    sentences = [t(f"highlight.{kind}.{form}", **told)]
     if fmt.task.has_positive:
-        (_, fp), (fn, _) = results.confusion
-        return t(
-            "highlight.binary_errors",
-            fn=fn,
-            fp=fp,
-            positives=results.per_class[1].rows,
-            name=fmt.quoted_class(1),
+        return sentences[0]
+    others = error.others(results)
+    if 2 * max(others) > wrong > 1:
+        share = "all" if max(others) == wrong else "most"
+        name = fmt.quoted_class(others.index(max(others)))
+        sentences.append(t(f"highlight.{kind}.{share}_with", name=name))
+    if error == failures.weakest(results):
+        close = [
+            t("highlight.class_rate", name=fmt.quoted_class(each.of_class), rate=each.rate(results))
+            for each in failures.by_rate(results)
+            if each != error
+            and each.rows(results)[1] >= failures.FEWEST_OF_CLASS
+            and each.rate(results) >= max(0.75 * rate, SMALLEST_HARM)
+        ]
+        if close:
+            sentences.append(t("highlight.next_classes", classes=t.listing(close[:2])))
+    return " ".join(sentences)
+
+
+def _ranking(fmt: ReportFormatter) -> Iterator[Highlight]:
+    """What a weak ranking costs, whichever threshold is chosen."""
+    results, t = fmt.results, fmt.t
+    auc, bearing = results.estimate("roc_auc").value, _bearing(fmt, _OF_RANKING)
+    if not fmt.task.has_positive or auc in (None, 1) or not (bearing or results.confusion is None):
+        return
+    names = {"positive": fmt.quoted_class(1), "negative": fmt.quoted_class(0)}
+    study = results.curves and results.curves.threshold
+    for point in study.points if study else ():
+        if (point.metric, point.target) == ("recall", 0.8) and point.reached and point.false_positive_rate:
+            rates = {"found": t.ratio(point.recall), "flagged": t.ratio(point.false_positive_rate)}
+            if point.recall < 1:
+                yield Highlight(bearing, point.false_positive_rate, t("highlight.trade", **rates, **names))
+                return
+    assert auc is not None
+    yield Highlight(bearing, 1 - auc, t("highlight.ranking", auc=auc, **names))
+
+
+def target_range(fmt: ReportFormatter, part: TargetRange) -> str:
+    key = "highlight.range" if part.low < part.high else "highlight.one_value"
+    return fmt.t(key, low=fmt.t.number(part.low), high=fmt.amount(part.high))
+
+
+def _ranges(fmt: ReportFormatter) -> Iterator[Highlight]:
+    results, t, fit = fmt.results, fmt.t, fmt.results.fit
+    if fit is None or failures.is_perfect(results):
+        return
+    overall = results.metrics["mae"].value or 0
+
+    def told(part: TargetRange, key: str) -> str:
+        errors = {"error": fmt.level(part.mae.value), "overall": fmt.level(overall)}
+        text = t(key, range=target_range(fmt, part), **errors)
+        if (way := failures.direction(part.bias, part.mae, least=0.5)) is None:
+            return text
+        return f"{text} {t(f'highlight.there_{way}', amount=fmt.amount(abs(part.bias.value or 0)))}"
+
+    if worst := failures.worst_range(results):
+        harm = worst.rows / results.rows * ((worst.mae.value or 0) / overall - 1)
+        bearing = _bearing(fmt, (*failures.BY_ROW, "max_error"))
+        yield Highlight(bearing, harm, told(worst, "highlight.wide_range"), worst)
+    if bearing := _bearing(fmt, ("mape",)):
+        sized = [each for each in fit.ranges if each.low or each.high]
+        part = max(sized, key=lambda each: (each.mae.value or 0) / (abs(each.low) + abs(each.high)))
+        yield Highlight(bearing, 1, told(part, "highlight.relative_range"), part)
+    if fit.within_80:
+        yield Highlight(0, 0, t("highlight.usual_error", error=fmt.amount(fit.within_80)))
+
+
+def _bias(fmt: ReportFormatter) -> Iterator[Highlight]:
+    bias, mae, bearing = fmt.results.estimate("bias"), fmt.results.estimate("mae"), _bearing(fmt, ("bias",))
+    if way := failures.direction(bias, mae, least=0 if bearing else 0.1):
+        size = abs(bias.value or 0)
+        harm = size / (mae.value or size)
+        bearing = max(bearing, _bearing(fmt, failures.BY_ROW) if harm >= 0.5 else 0)
+        yield Highlight(bearing, harm, fmt.t(f"highlight.{way}", amount=fmt.amount(size)))
+
+
+def _segment(fmt: ReportFormatter) -> Iterator[Highlight]:
+    if segment := failures.weak_segment(fmt.results):
+        harm = failures.excess(segment)
+        text = fmt.t(
+            f"highlight.segment.{fmt.task.kind}",
+            rule=fmt.rule(segment.conditions),
+            rows=segment.rows,
+            error=fmt.level(segment.error.value),
+            rest=fmt.level(segment.rest.value),
         )
-    rows, truth, predicted = pairs[0]
-    return t(
-        "highlight.confusion",
-        rows=rows,
-        truth=fmt.quoted_class(truth),
-        predicted=fmt.quoted_class(predicted),
-    )
+        bearing = _bearing(fmt, failures.BY_ROW) if harm >= failures.MAIN_SOURCE else 0
+        if fmt.task.has_classes:  # It may hold most of the errors, and still few.
+            harm = min(harm, (segment.error.value or 0) - (segment.rest.value or 0))
+        yield Highlight(bearing, harm, text)
 
 
-def _bias(fmt: ReportFormatter) -> str | None:
-    bias, mae = fmt.results.metrics.get("bias"), fmt.results.metrics.get("mae")
-    if not bias or not mae or bias.value is None or bias.reason or bias.bounds[0] <= 0 <= bias.bounds[1]:
-        return None
-    if abs(bias.value) < 0.1 * (mae.value or 0):
-        return None
+def uneven_groups(fmt: ReportFormatter) -> Iterator[tuple[Breakdown, Gap, float]]:
+    """Each sure gap, with its harm."""
+    scale = 1 if fmt.task.has_classes else fmt.results.metrics["mae"].value or 1
+    for breakdown in fmt.results.groups:
+        for gap in breakdown.gaps:
+            if (least := gap.difference.bounds[0] / scale) > 0:
+                # A gap between groups of people weighs more than its size. One in selection weighs less,
+                # since groups may differ in how often they are positive.
+                yield breakdown, gap, min(least * (0.5 if gap.metric == "selection_rate" else GAP_WEIGHT), 1)
+
+
+def _groups(fmt: ReportFormatter) -> Iterator[Highlight]:
+    for breakdown, gap, harm in uneven_groups(fmt):
+        yield Highlight(0, harm, _gap(fmt, breakdown, gap), breakdown.column)
+
+
+def _gap(fmt: ReportFormatter, breakdown: Breakdown, gap: Gap) -> str:
+    """Between the groups that are most surely apart, since the two extremes are often tiny."""
+    groups = [each for each in breakdown.groups if each.metrics[gap.metric].value is not None]
+    highest = max(groups, key=lambda each: each.metrics[gap.metric].bounds[0])
+    lowest = min(groups, key=lambda each: each.metrics[gap.metric].bounds[1])
+    if highest.metrics[gap.metric].bounds[0] <= lowest.metrics[gap.metric].bounds[1]:
+        named = {each.value: each for each in groups}
+        highest, lowest = named[gap.highest], named[gap.lowest]
+
+    def value(group: Group) -> str:
+        value = group.metrics[gap.metric].value or 0
+        return fmt.t.percent(value) if fmt.task.has_classes else fmt.value(gap.metric, value)
+
+    key = f"highlight.gap.{gap.metric}"
     return fmt.t(
-        "highlight.too_high" if bias.value > 0 else "highlight.too_low", amount=fmt.amount(abs(bias.value))
+        key if key in fmt.t.sentences and fmt.task.has_positive else "highlight.gap.any",
+        column=fmt.name(breakdown.column),
+        metric=fmt.metric(gap.metric, "the"),
+        name=fmt.quoted_class(1) if fmt.task.has_positive else "",
+        highest=fmt.cell(highest.value),
+        lowest=fmt.cell(lowest.value),
+        high=value(highest),
+        low=value(lowest),
     )
 
 
-def _miscalibrated(fmt: ReportFormatter) -> str | None:
+def _cost(fmt: ReportFormatter) -> Iterator[Highlight]:
+    results = fmt.results
+    cost = results.estimate("expected_cost").value
+    if cost and (least := results.baseline["expected_cost"].value) is not None and least < cost:
+        costs = {
+            name: fmt.value("expected_cost", value) for name, value in (("cost", cost), ("least", least))
+        }
+        text = fmt.t("highlight.dearer", rule=trivial.cheapest_rule(fmt), **costs)
+        yield Highlight(_bearing(fmt, ("expected_cost",)), 1, text)
+
+
+def _calibration(fmt: ReportFormatter) -> Iterator[Highlight]:
     calibration = fmt.results.curves and fmt.results.curves.calibration
-    if not calibration or not calibration.beyond_chance or calibration.gap < 0.05:
-        return None
-    return fmt.t("highlight.miscalibrated", gap=calibration.gap)
-
-
-def _main_driver(fmt: ReportFormatter) -> str | None:
-    explanation = fmt.results.explanation
-    total = sum(item.value for item in explanation.importance)
-    if not total or explanation.features_are != "columns":
-        return None
-    top = explanation.places()[0]
-    share = sum(item.value for item in top) / total
-    if len(top) == 1:
-        return fmt.t("highlight.driver", feature=fmt.name(top[0].feature), share=share)
-    names = fmt.t.listing(fmt.t.quoted(fmt.name(item.feature)) for item in top)
-    return fmt.t("highlight.drivers", features=names, share=share) if len(top) <= NAMED_TIES else None
-
-
-def _against_baseline(fmt: ReportFormatter) -> str | None:
-    results = fmt.results
-    # Any model beats the baseline's recall of 0, so accuracy says more there.
-    metric = results.headline.metric
-    if results.headline.of_class is not None or not (results.fit or results.baseline[metric].value):
-        metric = "accuracy"
-    value, baseline = results.metrics[metric].value, results.baseline[metric].value
-    if value is None or baseline is None:
-        return None
-    values = {"value": fmt.value(metric, value), "baseline": fmt.value(metric, baseline)}
-    return fmt.t("highlight.baseline", metric=fmt.metric(metric, "the"), rule=baseline_rule(fmt), **values)
-
-
-def baseline_rule(fmt: ReportFormatter) -> str:
-    majority = fmt.results.majority
-    return (
-        fmt.t("baseline.mean")
-        if majority is None
-        else fmt.t("baseline.majority", name=fmt.quoted_class(majority))
-    )
-
-
-def _uncertainty(fmt: ReportFormatter) -> str | None:
-    metric, of_class = fmt.results.headline.metric, fmt.results.headline.of_class
-    interval = fmt.interval(metric, fmt.results.estimate(metric, of_class), "span")
-    return interval and fmt.t(
-        "highlight.uncertainty",
-        rows=fmt.results.rows,
-        metric=fmt.metric(metric, "the", of_class),
-        interval=interval,
-    )
-
-
-def _missing_scores(fmt: ReportFormatter) -> str | None:
-    results = fmt.results
-    reasons = (estimate.reason for estimate in results.metrics.values() if estimate.reason)
-    return next((fmt.t("highlight.undefined", reason=fmt.reason(reason)) for reason in reasons), None)
+    if calibration and calibration.beyond_chance and calibration.gap >= 0.05:
+        worst = calibration.worst_bin
+        key = "highlight.miscalibrated" if fmt.task.has_positive else "highlight.miscalibrated_answer"
+        text = fmt.t(key, predicted=worst.predicted, observed=worst.observed.value)
+        bearing = _bearing(fmt, _OF_PROBABILITIES)
+        # Where it is the cause, it goes before the errors of a class.
+        yield Highlight(bearing, 1 if bearing else calibration.gap, text)

@@ -4,24 +4,28 @@ from typing import Any
 
 from reportgen.metrics.catalogue import describe
 from reportgen.render.formatter import ReportFormatter
-from reportgen.render.sections import highlights, marks
+from reportgen.render.sections import marks, trivial
 
 
 def section(fmt: ReportFormatter) -> dict[str, Any]:
     results, t = fmt.results, fmt.t
-    notes = [highlights.useless(fmt), highlights.never_predicted_text(fmt, most=10)]
+    notes = [trivial.useless(fmt), trivial.never_predicted(fmt, most=10)]
     if results.fit and results.fit.zero_truths:
         notes.append(t("metrics.zero_truths", rows=results.fit.zero_truths))
     if results.truncated_texts:
         notes.append(t("metrics.truncated", count=results.truncated_texts))
     if results.costs:
         notes.append(t("metrics.costs", **results.costs))
+        if results.baseline.get("expected_cost") and (cheapest := trivial.cheapest_rule(fmt)) != trivial.rule(
+            fmt
+        ):
+            notes.append(t("metrics.cheapest", rule=cheapest))
     if results.provenance.weighted:
         notes.append(t("metrics.weighted"))
     if fmt.task.averages_classes:
         notes.append(t("metrics.macro"))
     return {
-        "intro": t("metrics.intro", rule=highlights.baseline_rule(fmt)),
+        "intro": t("metrics.intro", rule=trivial.rule(fmt)),
         "rows": [_row(fmt, metric) for metric in results.metrics],
         "plots": fmt.task.has_classes,
         "notes": [note for note in notes if note],

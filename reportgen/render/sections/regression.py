@@ -4,7 +4,7 @@ from typing import Any
 
 from reportgen.render.figures import fit as draw
 from reportgen.render.formatter import ReportFormatter
-from reportgen.render.sections import highlights, marks
+from reportgen.render.sections import failures, highlights, marks
 from reportgen.results.performance import Fit
 
 
@@ -41,7 +41,16 @@ def section(fmt: ReportFormatter) -> dict[str, Any] | None:
         }
         for each in fit.ranges
     ]
-    return {"figures": figures, "ranges": ranges, "caption": highlights.main_error(fmt)}
+    return {"figures": figures, "ranges": ranges, "caption": _worst_range(fmt, fit)}
+
+
+def _worst_range(fmt: ReportFormatter, fit: Fit) -> str:
+    if failures.is_perfect(fmt.results):
+        return fmt.t("conclusions.no_errors")
+    worst = max(fit.ranges, key=lambda each: each.mae.value or 0)
+    return fmt.t(
+        "regression.worst", range=highlights.target_range(fmt, worst), error=fmt.level(worst.mae.value)
+    )
 
 
 def _spread(fmt: ReportFormatter, fit: Fit) -> str:
