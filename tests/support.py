@@ -46,6 +46,14 @@ def conclusions(report, lang="es"):
     return " ".join(context.summary(report.results, Language(lang))["conclusions"].split())
 
 
+def cover_of(report, lang="en"):
+    from reportgen.render.formatter import ReportFormatter
+    from reportgen.render.language import Language
+    from reportgen.render.sections import cover
+
+    return cover.section(ReportFormatter(report.results, Language(lang)))
+
+
 def pdf_of(report, lang="es"):
     from reportgen.render.formats import Renderer
 

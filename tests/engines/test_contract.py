@@ -90,6 +90,14 @@ def table(task, rows=20_000):
     return frame, named
 
 
+def test_the_same_errors_are_tied(engine):
+    frame = pd.DataFrame({"y": np.arange(8000) % 2, "score": np.where(np.arange(8000) % 7, 0.6, 0.9)})
+    reports = [
+        reportgen.evaluate_predictions("y", y_score="score", data=data) for data in (frame, engine(frame))
+    ]
+    assert [report.results.worst[-1].tied for report in reports] == [572, 572]
+
+
 @pytest.mark.parametrize("weight", [None, "w"])
 @pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
 def test_the_same_results(engine, task, weight):

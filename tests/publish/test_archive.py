@@ -34,6 +34,17 @@ def snapshot(root):
     return {file: (file.read_bytes(), file.stat().st_mtime_ns) for file in root.rglob("*") if file.is_file()}
 
 
+def test_a_version_links_to_its_index_and_its_pdf_and_has_its_own_title(quick_pdf, tmp_path):
+    titles = set()
+    for version in ("1", "2"):
+        folder = counted(version=version).archive(tmp_path)
+        html = (folder / "report.html").read_text(encoding="utf-8")
+        links = {(folder / link).resolve() for link in re.findall(r'href="([^#"]+)"', html)}
+        assert links == {folder / "report.pdf", folder.parent / "index.html"}
+        titles.add(re.search(r"<title>(.*)</title>", html)[1])
+    assert titles == {"Informe de evaluación: m · 1", "Informe de evaluación: m · 2"}
+
+
 def test_a_version_holds_everything_and_no_features(reports, tmp_path):
     folder = reports["binary"].archive(tmp_path)
     assert folder == tmp_path / "bajas" / "1.2"
