@@ -79,7 +79,8 @@ def test_errors_that_tie_are_not_called_the_worst():
 
     score = np.ones(700)
     assert told(score) == (
-        "576 errors are tied at a score of 1.000. None of them is worse than another: these are just the first 20."
+        "576 errors are tied at a score of 1.000. "
+        "None of them is worse than another: these are just the first 20."
     )
     score[5:] = 0.9
     assert "571 errors are tied at a score of 0.900" in told(score)
@@ -94,7 +95,8 @@ def ironic():
         "no vales para esto",
         "vaya tonto",
     ]
-    texts += ["eres un tonto"] * 7 + ["gracias por el libro"] * 30
+    texts += [f"eres un tonto y lo diré {k} veces" for k in range(7)]
+    texts += [f"gracias por el libro, ya llevo {k} páginas" for k in range(30)]
     truth = np.arange(44) < 14
     return reportgen.evaluate_predictions(
         truth, truth & (np.arange(44) >= 6), None, pd.DataFrame({"text": texts})

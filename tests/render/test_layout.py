@@ -47,7 +47,8 @@ CUT_OFF = """() => {
     range.selectNodeContents(node);
     const box = range.getBoundingClientRect();
     const slides = parent.closest('figure')?.querySelector('.slide')?.offsetHeight;
-    const frames = [parent.closest('td, th'), ...(slides ? [] : [parent.closest('.scroll'), document.documentElement])];
+    const windows = slides ? [] : [parent.closest('.scroll'), document.documentElement];
+    const frames = [parent.closest('td, th'), ...windows];
     const outside = frame => box.left < frame.left - 2 || box.right > frame.right + 2;
     if (box.width && frames.some(each => each && outside(each.getBoundingClientRect()))) cut.push(node.data);
   }
@@ -56,7 +57,7 @@ CUT_OFF = """() => {
 # The labels of a plot that touch one another, or leave it.
 CLASHING = """() => [...document.querySelectorAll('svg')].flatMap(svg => {
   const frame = svg.getBoundingClientRect();
-  const labels = [...svg.querySelectorAll('text')].map(each => [each.textContent, each.getBoundingClientRect()]);
+  const labels = [...svg.querySelectorAll('text')].map(t => [t.textContent, t.getBoundingClientRect()]);
   const touch = (a, b) => a.left < b.right && b.left < a.right && Math.abs(a.top - b.top) < 0.6 * a.height;
   return labels.filter(([, a], i) => a.width && (a.left < frame.left - 1 || a.right > frame.right + 1
     || labels.some(([, b], j) => j < i && b.width && touch(a, b)))).map(([text]) => text);

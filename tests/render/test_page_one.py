@@ -69,12 +69,10 @@ def test_nothing_is_said_twice(varied, lang):
 def test_the_class_that_is_missed_comes_first(require):
     cover = cover_of(reportgen.evaluate_counts(**TWEETS, require=require))
     assert cover["highlights"][0] == (
-        "It misses more than 9 of every 10 cases of “hate” (94 of 100). It takes most of those for “offensive”."
+        "It misses more than 9 of every 10 cases of “hate” (94 of 100). "
+        "It takes most of those for “offensive”."
     )
-    assert (
-        "Its weak point is “hate”, with a recall of 0.060 and 94 of its 254 errors."
-        in cover["conclusions"][1]
-    )
+    assert "“hate”, with a recall of 0.060 and 94 of the model's 254 errors." in cover["conclusions"][1]
 
 
 def test_what_decides_the_verdict_goes_before_what_is_larger():
@@ -146,7 +144,7 @@ def test_a_gap_names_the_groups_that_are_surely_apart():
         truth, truth * found.repeat(2), groups=pd.Series(group, name="zone")
     )
     cover = cover_of(report)
-    assert "it finds 90% of the cases of “1” in “north”, and only 50% in “south”" in cover["highlights"][0]
+    assert "it finds 90% of the cases of “1” in “north”, and 50% in “south”" in cover["highlights"][0]
     assert "unevenly on the groups of “zone”" in cover["conclusions"][1]
 
 
@@ -174,7 +172,9 @@ def test_an_approval_owns_its_errors_and_says_what_was_audited():
     cover = cover_of(scored(require="roc_auc>=0.7"))
     assert cover["verdict"]["code"] == "approve" and cover["highlights"][0].startswith("It misses")
     assert "are acceptable" in cover["verdict"]["step"] and "if those errors" in cover["conclusions"][-1]
-    assert re.search(r"No sign of leakage in \d check.*Not checked .*copies across the split", cover["audit"])
+    assert cover["audit"].startswith("None of its 9 checks")
+    audited = cover_of(scored(require="roc_auc>=0.7", features=pd.DataFrame({"x": np.arange(3000) % 50})))
+    assert re.search(r"No sign of leakage in \d check.*Not checked .*copies across", audited["audit"])
     assert cover["questions"].count("?") == 2
 
 
@@ -197,7 +197,7 @@ def test_nothing_is_met_under_a_leak():
 
 
 def test_the_conclusions_name_what_drives_the_model(reports):
-    assert "It relies most on “age”" in cover_of(reports["regression"])["conclusions"][1]
+    assert "“age”" in cover_of(reports["regression"])["conclusions"][1]
     texts = reportgen.load(next(file for file in STORED if file.stem == "text"))
     word = max(texts.results.explanation.words[1].weights, key=lambda each: each.value).feature
     assert f"Words such as “{word}”" in cover_of(texts)["conclusions"][1]

@@ -77,7 +77,7 @@ def main_estimate(fmt: ReportFormatter, result: AuditResult | None) -> str:
 
 def without_leak(fmt: ReportFormatter, result: AuditResult | None, key: str) -> str:
     """That same estimate, in the sentence `key`."""
-    honest = _worst_estimate(fmt, result) if result and result.estimates else None
+    honest = _worst_estimate(fmt, result) if result and result.inflates and result.estimates else None
     if honest is None or honest.estimate.value is None:
         return ""
     metric = fmt.metric(honest.metric, "the", honest.of_class)
@@ -121,6 +121,8 @@ def on_cover(fmt: ReportFormatter) -> list[str]:
 def _coverage(fmt: ReportFormatter) -> list[str]:
     """What an approval rests on, and what it does not."""
     t, audit = fmt.t, fmt.results.decision.audit
+    if audit and all(each.status == "unchecked" for each in audit):
+        return [t("audit.cover.nothing", count=len(audit))]
     found = {each.check for each in audit if each.status == "found"}
     sentences = []
     for status in ("passed", "unchecked"):

@@ -122,7 +122,7 @@ def _where(fmt: ReportFormatter) -> str:
         (_, fp), (fn, hits) = results.confusion
         if not hits and results.decision.chance.missed:
             return ""  # That it finds nothing has just been said.
-        key = "both" if fn and fp else "missed" if fn else "alarms"
+        key = "both" if fn and fp else "missed" if fn else "alarms" if hits else "only_alarms"
         return t(f"conclusions.errors.{key}", fn=fn, fp=fp, name=fmt.quoted_class(1))
     sentences = []
     for each in filter(None, dict.fromkeys([error, failures.weakest(results)])):
@@ -165,7 +165,7 @@ def _pattern(fmt: ReportFormatter) -> str:
         traits = [each for each in profile.traits if each.among_errors - each.among_hits >= CLEAR_TRAIT]
         for trait in (traits or profile.hints)[:1]:
             return t(
-                "conclusions.trait" if traits else "conclusions.hint",
+                "conclusions." + ("trait" if traits else "hint" if trait.among_errors < 1 else "hint_all"),
                 name=fmt.quoted_class(profile.of_class),
                 rule=fmt.condition(trait.condition),
                 errors=trait.among_errors,

@@ -64,16 +64,15 @@ def _classes(fmt: ReportFormatter) -> Iterator[Highlight]:
     for check in reversed(failures.unmet(results)):
         bearings[failures.blamed(results, check.requirement)] = _BEARING[check.status]
     absent = [] if binary else failures.never_predicted(results)
-    for error, bearing in bearings.items():
-        if error is None or not error.rows(results)[0]:
-            continue
+    wrong = {error: bearing for error, bearing in bearings.items() if error and error.rate(results)}
+    for error, bearing in wrong.items():
         if error.of_class in absent and len(absent) > 1:
             yield Highlight(bearing, 1, trivial.never_predicted(fmt, most=3) or "")
             continue
         # With two classes, the misses of one are the false alarms of the other.
         subject = ("truth", error.of_class ^ (error.kind == "alarms")) if binary else error
         yield Highlight(bearing, error.rate(results), _class_error(fmt, error), subject)
-    if absent and not any(each and each.of_class in absent for each in bearings):
+    if absent and not any(each.of_class in absent for each in wrong):
         yield Highlight(0, 1, trivial.never_predicted(fmt, most=3) or "")
 
 
@@ -198,8 +197,17 @@ def uneven_groups(fmt: ReportFormatter) -> Iterator[tuple[Breakdown, Gap, float]
 
 
 def _groups(fmt: ReportFormatter) -> Iterator[Highlight]:
-    for breakdown, gap, harm in uneven_groups(fmt):
-        yield Highlight(0, harm, _gap(fmt, breakdown, gap), breakdown.column)
+    for breakdown in fmt.results.groups:
+        found = sorted(
+            (each[1:] for each in uneven_groups(fmt) if each[0] is breakdown), key=lambda each: -each[1]
+        )
+        if found:
+            # A group can gain by one kind of error and lose by the other, so both are told.
+            gaps = [gap for gap, _ in found if gap.metric != "selection_rate"][:2] or [found[0][0]]
+            told = "; ".join(_gap(fmt, breakdown, gap) for gap in gaps)
+            yield Highlight(
+                0, found[0][1], fmt.t("highlight.gaps", column=fmt.name(breakdown.column), gaps=told)
+            )
 
 
 def _gap(fmt: ReportFormatter, breakdown: Breakdown, gap: Gap) -> str:
@@ -218,7 +226,6 @@ def _gap(fmt: ReportFormatter, breakdown: Breakdown, gap: Gap) -> str:
     key = f"highlight.gap.{gap.metric}"
     return fmt.t(
         key if key in fmt.t.sentences and fmt.task.has_positive else "highlight.gap.any",
-        column=fmt.name(breakdown.column),
         metric=fmt.metric(gap.metric, "the"),
         name=fmt.quoted_class(1) if fmt.task.has_positive else "",
         highest=fmt.cell(highest.value),
