@@ -3,11 +3,7 @@
 from collections.abc import Iterable
 from itertools import islice
 
-import numpy as np
-
-from reportgen.diagnosis import noise
 from reportgen.diagnosis.evidence import Evidence
-from reportgen.diagnosis.references import References
 from reportgen.evaluation.evaluation import Evaluation
 from reportgen.inputs.arrays import take
 from reportgen.options import Options
@@ -18,12 +14,13 @@ from reportgen.repairs.case import Case
 from reportgen.repairs.changes import family, inputs, knobs
 from reportgen.repairs.goals import LARGE, Goals
 from reportgen.repairs.recipe import Change, Size
-from reportgen.repairs.referencing import Referee
+from reportgen.repairs.referencing import Referee, leave_out_outliers
 
 # The refitted changes that are tried alone, and those that are tried on top of the best.
 SINGLES, PAIRS = 12, 4
-# The normal scores of a gain that is worth a look, and of one that is believed.
-PROMISING, SURE = 1.3, 2.0
+# The normal scores of a gain that is worth a look if there is no other, of one that is anyway, and of one
+# that is believed.
+FAINT, PROMISING, SURE = 0.5, 1.3, 2.0
 # A change is screened on few rows, where it may show only part of its gain.
 LENIENCY = 1.4
 
@@ -41,6 +38,8 @@ class Search:
         self.bench = bench if bench and bench.splits else None
         self.attempts = Attempts(evidence, self.goals, self.bench)
         self.tried: list[Attempt] = []
+        self.screened: list[Attempt] = []
+        """The same, as they stood before the test set judged any."""
         self.proposed: list[Attempt] = []
         """Those that help, the recommended one first."""
         self.of_output = [change for kind in changes.OF_OUTPUT for change in kind(evidence, self.goals)]
@@ -50,6 +49,9 @@ class Search:
     def run(self) -> None:
         mended = self._mended_input()
         if not self._input_is_enough():
+            self.of_output = [
+                each for each in self.of_output if each.name != "target_scale" or not self._diverges()
+            ]
             self._try((*mended, change) for change in self.of_output)
         if self.bench is not None:
             own = self._fit_references(self.bench)
@@ -59,6 +61,14 @@ class Search:
             if not self._is_settled():
                 pair()
         self._conclude()
+
+    def _diverges(self) -> bool:
+        """Whether a clone's predictions are off the scale too, which no forgotten transform explains."""
+        bench = self.bench
+        control = self.attempts.fit(()) if bench is not None and bench.anatomy is not None else None
+        if bench is None or control is None:
+            return False
+        return (bench.evaluation(control.answers).measure("r2").value or 0) < 0
 
     def _input_is_enough(self) -> bool:
         """Faults of the test input, or of the target's scale, say nothing of the training."""
@@ -72,13 +82,21 @@ class Search:
             and attempt.beats_chance
         )
 
-    def _promising(self) -> list[Attempt]:
-        return [
-            each
-            for each in self.tried
-            if not each.progress.lost
-            and (self.helps(each, PROMISING, LENIENCY) if each.basis == "held_out" else self.helps(each))
-        ]
+    def _promising(self, sure: float = PROMISING) -> list[Attempt]:
+        def is_promising(attempt: Attempt) -> bool:
+            helps = (
+                self.helps(attempt, sure, LENIENCY) if attempt.basis == "held_out" else self.helps(attempt)
+            )
+            return helps and not attempt.progress.lost and self._adds(attempt)
+
+        return list(filter(is_promising, self.tried))
+
+    def _adds(self, attempt: Attempt) -> bool:
+        """Whether its last change gains anything over the others alone."""
+        base = next((each for each in self.tried if each.changes == attempt.changes[:-1]), None)
+        if base is None or base.before is not attempt.before or base.progress.lost or not base.beats_chance:
+            return True
+        return self.goals.sureness(base.after, attempt.after) > PROMISING
 
     def _try(self, sets: Iterable[Changes]) -> list[Attempt]:
         done = {each.changes for each in self.tried}
@@ -89,9 +107,7 @@ class Search:
     def _mended_input(self) -> Changes:
         """The changes to the test input that help, which all later ones build on."""
         singles = self._try((change,) for change in inputs.changes(self.evidence))
-        useful = tuple(
-            each.changes[0] for each in sorted(singles, key=lambda each: -each.gain) if each.sureness > SURE
-        )
+        useful = tuple(each.changes[0] for each in singles if self.helps(each, leniency=2 * LENIENCY))
         self._try([useful] if useful else [])
         return useful
 
@@ -109,7 +125,7 @@ class Search:
         on_train = referee.on_train(own, bench.held_out).score if own else None
         evidence.fitted = references = referee.references(self.reference_fits, on_train)
         if references is not None and not evidence.sample.task.has_classes:
-            _leave_out_outliers(bench, references)
+            leave_out_outliers(bench, references)
         elif references is not None and not evidence.shifted:
             attempts.dilution = references.dilution
         return bench.evaluation(own) if own else None
@@ -146,7 +162,11 @@ class Search:
     def _never_learnt(self, own: Evaluation, clone: Evaluation) -> bool:
         """Whether a clone that has not seen some training rows beats the model on them by far."""
         before, after = skills(own, clone)
-        return after.beats(before, material=LARGE) and self.goals.sureness(own, clone) > 2 * SURE
+        return (
+            after.value > 0
+            and after.beats(before, material=LARGE)
+            and self.goals.sureness(own, clone) > 2 * SURE
+        )
 
     def _is_settled(self) -> bool:
         small = [each for each in self._promising() if not each.is_new_family]
@@ -187,23 +207,31 @@ class Search:
     def _conclude(self) -> None:
         """The order is settled before the test set is read. It may only strike a change off, or show that the
         strongest one is needed too."""
-        promising, references = self._promising(), self.evidence.fitted
+        self.screened = list(self.tried)
+        promising, references = self._promising() or self._promising(FAINT), self.evidence.fitted
         if self.attempts.control is None and references is not None and references.is_outdone:
             # With no clone to set them against, the held-out rows can only tell the references apart.
             promising += [each for each in self.tried if each.is_new_family and each not in promising]
         if (first := choice.recommended(promising)) is not None:
             self._judge(first)
-            strongest = max(promising, key=lambda each: (choice.works(each), each.gain))
-            needed = not self.proposed or (choice.works(strongest) and not choice.works(self.proposed[0]))
-            if strongest is not first and needed:
+            others = [each for each in promising if each is not first]
+            strongest = max(others, key=lambda each: (choice.works(each), each.gain), default=None)
+            if strongest and (
+                not self.proposed or (choice.works(strongest) and not choice.works(self.proposed[0]))
+            ):
                 self._judge(strongest)
-        if self.proposed:
-            rest = [
-                each
-                for each in self.tried
-                if each not in self.proposed and not each.progress.lost and self.helps(each)
-            ]
-            self.proposed += sorted(rest, key=lambda each: (not choice.works(each), each.size, -each.gain))
+        # What only the held-out rows speak for is proposed beside a change that the test set bears out.
+        rest = [
+            each
+            for each in self.tried
+            if each not in self.proposed
+            and not each.progress.lost
+            and self.helps(each)
+            and (self.proposed or not each.refits)
+        ]
+        self.proposed += sorted(rest, key=lambda each: (not choice.works(each), each.size, -each.gain))
+        if self.proposed and not choice.works(self.proposed[0]):
+            self.proposed.sort(key=lambda each: bool(each.refits) or not choice.works(each))
         bench = self.bench
         if (
             references is not None
@@ -223,30 +251,6 @@ class Search:
         if self.helps(judged) and not judged.progress.lost:
             self.proposed.append(judged)
 
-    def cause(self, change: Change) -> str:
-        """What helps a model that learnt wrong labels only makes up for them. A model that memorises its
-        rows, or that a stronger one of its own family beats, is not of the wrong family."""
-        references = self.evidence.fitted
-        if references is not None and change.size is not Size.INPUT and self.attempts.dilution > 1:
-            return "data_quality"
-        if change.size is not Size.FAMILY or references is None:
-            return change.cause
-        if references.memorises:
-            return "overfitting"
-        known = self.evidence.model is not None
-        return (
-            "underfitting" if known and references.family in (None, change.facts["family"]) else change.cause
-        )
-
 
 def _go_together(first: Change, second: Change) -> bool:
     return (first.sets or first.name) != (second.sets or second.name)
-
-
-def _leave_out_outliers(bench: Bench, references: References) -> None:
-    """Wrong targets that only train has would swamp the errors on the held-out rows."""
-    best = references.best
-    if noise.outlying_targets(best.held_out.truth, best.held_out.output[:, 0]) and not noise.outlying_targets(
-        best.test.truth, best.test.output[:, 0]
-    ):
-        bench.trusted = np.flatnonzero(~noise.outlying_rows(best.held_out.truth, best.held_out.output[:, 0]))
