@@ -157,7 +157,8 @@ def test_a_new_check_is_everywhere(registered, words):
 
     report = reportgen.evaluate_predictions(y, y, require="accuracy>=0.9")
     assert (report.verdict, report.to_dict()["decision"]["causes"]) == ("inconclusive", ["toy"])
-    assert report.context("en")["cover"]["highlights"][0] == "It makes 0 errors."
+    assert "it never errs" in report.context("en")["cover"]["verdict"]["text"]
+    assert "It makes 0 errors." in conclusions(report, "en")
     assert "look for the answer among the features" in conclusions(report, "en")
     assert reportgen.compare(fair, report).to_dict()["new"]["verdict"] == "inconclusive"
 

@@ -6,8 +6,11 @@ from itertools import pairwise
 
 from markupsafe import Markup
 
-# The lines of a table that stay on one page: under a third of it, with the heading.
-KEPT_LINES, LINE_CHARACTERS = 12, 110
+# The lines of a table that stays whole, and of each part of a longer one: about a third of a page, with the
+# heading.
+WHOLE_LINES, PART_LINES = 12, 15
+LINE_CHARACTERS = 110
+FEWEST_ROWS = 3
 _CELL = re.compile(r"<(t[hd])\b([^>]*)>(.*?)</\1>", re.DOTALL)
 _TAG = re.compile(r"<[^>]*>")
 
@@ -18,7 +21,9 @@ def arranged(table: Markup) -> Markup:
     head, end, body = str(table).rpartition("</thead>")
     labels = [_TAG.sub("", cell[3]).strip().replace('"', "&quot;") for cell in _CELL.finditer(head)]
     rows = [_labelled(row, labels) for row in re.findall(r"<tr\b.*?</tr>", body, re.DOTALL)]
-    groups = max(1, min(math.ceil(sum(map(_lines, rows)) / KEPT_LINES), len(rows) // 3))
+    lines = sum(map(_lines, rows))
+    groups = 1 if lines <= WHOLE_LINES else max(2, math.ceil(lines / PART_LINES))
+    groups = max(1, min(groups, len(rows) // FEWEST_ROWS))
     cuts = [round(len(rows) * place / groups) for place in range(groups + 1)]
     bodies = ("<tbody>\n" + "\n".join(rows[start:stop]) + "\n</tbody>" for start, stop in pairwise(cuts))
     return Markup(head + end + "".join(bodies))

@@ -284,7 +284,7 @@ def test_what_data_cannot_show_is_asked():
         *split(X.assign(duration=y + np.random.default_rng(1).normal(0, 0.45, len(y))), y)
     ).report(0.8)
     assert report.approved and [each.column for each in report.results.decision.questions] == ["duration"]
-    assert "is it known when the prediction is made?" in report.context("en")["cover"]["audit"]
+    assert "is it known when the prediction is made?" in report.context("en")["cover"]["questions"]
     assert "ruled_out" not in json.dumps(report.to_dict()["decision"])
 
 

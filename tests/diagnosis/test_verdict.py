@@ -42,7 +42,7 @@ def test_the_rows_that_would_settle_it_do():
 
 def test_a_miss_within_the_interval_asks_for_rows_first():
     near, far = counts(320, 48, 82, 1050, "recall>=0.81"), counts(320, 48, 82, 1050, "recall>=0.95")
-    assert "gather more test rows before any redesign" in shown(near, "en")
+    assert "in all, before changing the model" in shown(near, "en")
     assert "enlarge the test set" in conclusions(near, "en")
     assert "before any redesign, since" not in conclusions(far, "en")
 

@@ -99,9 +99,22 @@ def numbers_in(value):
 @pytest.mark.parametrize("task", TASKS)
 def test_every_number_in_the_conclusions_is_in_the_json(reports, task):
     document = reports[task].to_dict()
-    known = np.array(
-        numbers_in({key: value for key, value in document.items() if key not in ("curves", "explanation")})
+    results = reports[task].results
+    importance = np.array([each.value for each in results.explanation.importance])
+    # And those that follow from it: shares of the importance and of the rows, and counts or ratios of errors.
+    derived = [
+        *importance.cumsum() / importance.sum(),
+        *(each.rows / results.rows for each in results.segments),
+    ]
+    if results.fit:
+        derived += [each.mae.value / results.metrics["mae"].value for each in results.fit.ranges]
+    else:
+        missed = np.sum(results.confusion, axis=1) - np.diag(results.confusion)
+        derived += [*missed, missed.sum()]
+    stored = numbers_in(
+        {key: value for key, value in document.items() if key not in ("curves", "explanation")}
     )
+    known = np.array(stored + derived)
     written = re.findall(r"(?<![\w.])(−?[\d,]*\d(?:\.(\d+))?)(%?)", conclusions(reports[task], "en"))
     assert len(written) > 8
     for number, decimals, percent in written:

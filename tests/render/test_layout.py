@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pypdf import PdfReader
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 from support import customers, encoded, page
 
@@ -30,6 +30,8 @@ NAMES = [
     "letters",
     "prices",
     "long names",
+    "tweets",
+    "tiny effects",
 ]
 OFFLINE = [
     "--disable-background-networking",
@@ -84,6 +86,13 @@ def documents(reports):
         "leak": tree((pd.concat([X, X_test[:500]]), pd.concat([churn, churn_test[:500]]))),
         "letters": reportgen.evaluate_predictions(
             letters, np.where(rng.random(3000) < 0.7, letters, letters[::-1])
+        ),
+        "tweets": reportgen.evaluate_counts(
+            matrix=[[60, 40, 900], [10, 3400, 590], [30, 970, 14000]],
+            classes=["hate_speech", "neither", "offensive"],
+        ),
+        "tiny effects": reportgen.evaluate(
+            encoded(LogisticRegression(C=1e-5)).fit(X, churn), X_test, churn_test
         ),
         "prices": reportgen.evaluate(
             encoded(LinearRegression()).fit(X, spend * 4321),

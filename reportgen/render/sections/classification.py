@@ -1,5 +1,6 @@
 """The confusion matrix, the classes, and the curves."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -44,8 +45,8 @@ def section(fmt: ReportFormatter) -> dict[str, Any] | None:
     }
 
 
-def most_wrong(fmt: ReportFormatter, most: int) -> list[int]:
-    """In report order: those that page one names, the worst by rate, and then those with most errors."""
+def most_wrong(fmt: ReportFormatter, most: int, also: Sequence[int] = ()) -> list[int]:
+    """In report order: those that are named in words, the worst by rate, and then those with most errors."""
     confusion = fmt.results.confusion or []
     if len(confusion) <= most:
         return list(range(len(confusion)))
@@ -54,14 +55,18 @@ def most_wrong(fmt: ReportFormatter, most: int) -> list[int]:
     ranked = np.lexsort((-actual, hits - predicted, hits - actual))
     named = filter(None, [failures.main_class_error(fmt.results), failures.weakest(fmt.results)])
     first = [each.of_class for each in (*named, *failures.by_rate(fmt.results)[: most * 2 // 3])]
-    return sorted(list(dict.fromkeys([*first, *ranked[(actual + predicted)[ranked] > 0].tolist()]))[:most])
+    return sorted(
+        list(dict.fromkeys([*also, *first, *ranked[(actual + predicted)[ranked] > 0].tolist()]))[:most]
+    )
 
 
 def _matrix(fmt: ReportFormatter) -> dict[str, Any] | None:
     results, t = fmt.results, fmt.t
     if (confusion := results.confusion) is None:
         return None
-    binary, shown = fmt.task.has_positive, most_wrong(fmt, MATRIX_CLASSES)
+    binary = fmt.task.has_positive
+    commonest = [] if binary else failures.confused_pairs(results)[:1]
+    shown = most_wrong(fmt, MATRIX_CLASSES, [k for _, *pair in commonest for k in pair])
     names = [fmt.class_name(k) for k in shown]
     numbered = not binary and max(map(len, names)) * len(shown) > HEADER_CHARACTERS
 
@@ -77,9 +82,14 @@ def _matrix(fmt: ReportFormatter) -> dict[str, Any] | None:
             "shade": ("right" if i == j else "wrong") + str(marks.shade(share, 1, SHADES)),
         }
 
-    errors = results.rows - sum(confusion[k][k] for k in range(len(confusion)))
-    caption = [t("classification.matrix_caption", right=results.rows - errors, rows=results.rows)]
-    for rows, i, j in [] if binary else failures.confused_pairs(results)[:1]:
+    caption = [
+        t(
+            "classification.matrix_caption",
+            right=results.rows - failures.error_count(results),
+            rows=results.rows,
+        )
+    ]
+    for rows, i, j in commonest:
         caption.append(
             t("classification.confusion", rows=rows, truth=fmt.quoted_class(i), predicted=fmt.quoted_class(j))
         )

@@ -135,7 +135,7 @@ def _where(fmt: ReportFormatter) -> str:
                 metric=fmt.metric(metric, "a"),
                 value=fmt.value(metric, results.estimate(metric, each.of_class).value),
                 wrong=each.rows(results)[0],
-                errors=sum(pair[0] for pair in failures.confused_pairs(results)),
+                errors=failures.error_count(results),
             )
         )
     return " ".join(sentences)

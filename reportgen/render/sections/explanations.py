@@ -85,7 +85,7 @@ def _importance(fmt: ReportFormatter, explanation: Explanation) -> dict[str, Any
             "name": item.feature,
             "bar": marks.bar(0, item.value, 0, first.value),
             "value": cases.figure(fmt, item.value, first.value),
-            "error": "± " + cases.figure(fmt, item.error, first.value) if item.error else "",
+            "error": "±\u00a0" + cases.figure(fmt, item.error, first.value) if item.error else "",
         }
         for item in ranked
     ]

@@ -39,8 +39,9 @@ class ClassError(NamedTuple):
     def rows(self, results: Results) -> tuple[int, int]:
         """The wrong ones, and all."""
         assert results.confusion is not None
-        wrong = sum(self.others(results))
-        return wrong, wrong + results.confusion[self.of_class][self.of_class]
+        k, matrix = self.of_class, results.confusion
+        total = results.per_class[k].rows if self.kind == "missed" else sum(row[k] for row in matrix)
+        return total - matrix[k][k], total
 
 
 def worst_first(checks: list[RequirementResult]) -> list[RequirementResult]:
@@ -111,10 +112,14 @@ def confused_pairs(results: Results) -> list[tuple[int, int, int]]:
     return sorted(cells, key=lambda cell: -cell[0])
 
 
+def error_count(results: Results) -> int:
+    return sum(ClassError("missed", k).rows(results)[0] for k in range(len(results.confusion or ())))
+
+
 def is_perfect(results: Results) -> bool:
     if results.fit:
         return not results.metrics["max_error"].value
-    return results.confusion is not None and not confused_pairs(results)
+    return results.confusion is not None and not error_count(results)
 
 
 def worst_range(results: Results) -> TargetRange | None:
