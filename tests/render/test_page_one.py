@@ -69,8 +69,8 @@ def test_nothing_is_said_twice(varied, lang):
 def test_the_class_that_is_missed_comes_first(require):
     cover = cover_of(reportgen.evaluate_counts(**TWEETS, require=require))
     assert cover["highlights"][0] == (
-        "It misses more than 9 of every 10 cases of “hate” (94 of 100). "
-        "It takes most of those for “offensive”."
+        "It misses more than 9 of every 10 cases of “hate” (94 of 100), "
+        "and takes most of those for “offensive”."
     )
     assert "“hate”, with a recall of 0.060 and 94 of the model's 254 errors." in cover["conclusions"][1]
 
@@ -96,6 +96,11 @@ def test_no_class_is_blamed_for_a_small_part_of_the_errors():
     matrix[1, 2] += 2
     cover = cover_of(reportgen.evaluate_counts(matrix=matrix, require="accuracy>=0.9"))
     assert "“0”" in cover["highlights"][0] and "“1”" not in str(cover["highlights"] + cover["conclusions"])
+
+
+def test_a_class_is_not_called_the_weakest_where_a_smaller_one_is_worse():
+    cover = cover_of(reportgen.evaluate_counts(matrix=[[1, 2, 0], [0, 40, 10], [0, 1, 90]]))
+    assert cover["conclusions"][1].startswith("Of the classes with 10 rows or more, the weakest is “1”")
 
 
 def test_a_plain_rate_is_true_and_near():
@@ -187,6 +192,12 @@ def test_costs_are_set_against_the_cheapest_answer_and_a_cheaper_threshold_is_th
     assert (
         cover["verdict"]["step"].startswith("move the threshold") and "falls from" in cover["conclusions"][-1]
     )
+
+
+def test_a_cheaper_threshold_is_told_where_something_else_comes_first():
+    cover = cover_of(scored(require="roc_auc>=0.95", costs={"fp": 1, "fn": 5}))
+    assert "threshold" not in cover["verdict"]["step"]
+    assert any(text.startswith("With a threshold of") for text in cover["highlights"])
 
 
 def test_nothing_is_met_under_a_leak():

@@ -124,10 +124,16 @@ def _where(fmt: ReportFormatter) -> str:
             return ""  # That it finds nothing has just been said.
         key = "both" if fn and fp else "missed" if fn else "alarms" if hits else "only_alarms"
         return t(f"conclusions.errors.{key}", fn=fn, fp=fp, name=fmt.quoted_class(1))
-    sentences = []
-    for each in filter(None, dict.fromkeys([error, failures.weakest(results)])):
+    weakest, sentences = failures.weakest(results), []
+    for each in [error, *([weakest] if weakest and weakest.of_class != error.of_class else [])]:
         metric = "recall" if each.kind == "missed" else "precision"
-        key = "weakest" if each == failures.weakest(results, each.kind) else "blamed"
+        key = (
+            "blamed"
+            if each != weakest
+            else "weakest"
+            if each == failures.by_rate(results)[0]
+            else "weakest_large"
+        )
         sentences.append(
             t(
                 f"conclusions.class.{key}",
@@ -135,6 +141,7 @@ def _where(fmt: ReportFormatter) -> str:
                 metric=fmt.metric(metric, "a"),
                 value=fmt.value(metric, results.estimate(metric, each.of_class).value),
                 wrong=each.rows(results)[0],
+                fewest=failures.FEWEST_OF_CLASS,
                 errors=failures.error_count(results),
             )
         )

@@ -98,7 +98,7 @@ def _class_error(fmt: ReportFormatter, error: ClassError) -> str:
     if 2 * max(others) > wrong > 1:
         share = "all" if max(others) == wrong else "most"
         name = fmt.quoted_class(others.index(max(others)))
-        sentences.append(t(f"highlight.{kind}.{share}_with", name=name))
+        sentences = [t(f"highlight.{kind}.{share}_with", errors=sentences[0].removesuffix("."), name=name)]
     if error == failures.weakest(results):
         close = [
             t("highlight.class_rate", name=fmt.quoted_class(each.of_class), rate=each.rate(results))
@@ -146,7 +146,10 @@ def _ranges(fmt: ReportFormatter) -> Iterator[Highlight]:
         text = t(key, range=target_range(fmt, part), **errors)
         if (way := failures.direction(part.bias, part.mae, least=0.5)) is None:
             return text
-        return f"{text} {t(f'highlight.there_{way}', amount=fmt.amount(abs(part.bias.value or 0)))}"
+        size = abs(part.bias.value or 0)
+        # Where the bias is the whole error, its size has just been given.
+        form = "mostly" if size >= 0.95 * (part.mae.value or 0) else "there"
+        return f"{text} {t(f'highlight.{form}_{way}', amount=fmt.amount(size))}"
 
     if worst := failures.worst_range(results):
         harm = worst.rows / results.rows * ((worst.mae.value or 0) / overall - 1)
@@ -244,6 +247,12 @@ def _cost(fmt: ReportFormatter) -> Iterator[Highlight]:
         }
         text = fmt.t("highlight.dearer", rule=trivial.cheapest_rule(fmt), **costs)
         yield Highlight(_bearing(fmt, ("expected_cost",)), 1, text)
+    # For a model with nothing else to mend, this is the next step, and no finding.
+    decision = results.decision
+    has_other_step = decision.verdict in ("redesign", "inconclusive") or decision.causes
+    if cost and has_other_step and not decision.repairs and (choice := failures.cheaper_threshold(results)):
+        saving = 1 - (choice.metrics["expected_cost"].value or 0) / cost
+        yield Highlight(0, saving, fmt.t("highlight.cheaper", threshold=choice.threshold, saving=saving))
 
 
 def _calibration(fmt: ReportFormatter) -> Iterator[Highlight]:
