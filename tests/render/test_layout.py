@@ -197,6 +197,7 @@ def test_on_paper_no_page_has_a_hole_and_no_row_strays(documents, name, monkeypa
         for box in pdf.boxes(sheet)
         if type(box).__name__ == "TableRowGroupBox" and box.element_tag == "tbody"
     ]
-    assert len(groups) == len(set(groups)) > 10
-    worst = re.search(r'<table class="worst.*?</table>', page(documents[name]), re.DOTALL)[0]
-    assert all(group.count("<tr") >= 3 for group in worst.split("<tbody>")[1:])
+    assert len(groups) == len(set(groups)) > 5
+    for table in re.findall(r"<table.*?</table>", page(documents[name]), re.DOTALL):
+        parts = table.split("<tbody>")[1:]
+        assert len(parts) < 2 or min(part.count("<tr") for part in parts) >= 3

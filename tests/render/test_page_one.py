@@ -124,7 +124,7 @@ def test_a_regression_says_which_way_it_errs(slope, way, told):
     cover = cover_of(reportgen.evaluate_predictions(truth, predicted, require="mae<=1"))
     assert (
         f"to {truth.max():.1f}" in cover["highlights"][0]
-        and f"There it predicts {way}" in cover["highlights"][0]
+        and f"there it predicts {way}" in cover["highlights"][0]
     )
     assert told in cover["conclusions"][1]
 
@@ -195,7 +195,7 @@ def test_costs_are_set_against_the_cheapest_answer_and_a_cheaper_threshold_is_th
 
 
 def test_a_cheaper_threshold_is_told_where_something_else_comes_first():
-    cover = cover_of(scored(require="roc_auc>=0.95", costs={"fp": 1, "fn": 5}))
+    cover = cover_of(scored(require="log_loss<=0.2", costs={"fp": 1, "fn": 5}))
     assert "threshold" not in cover["verdict"]["step"]
     assert any(text.startswith("With a threshold of") for text in cover["highlights"])
 

@@ -149,7 +149,7 @@ def _ranges(fmt: ReportFormatter) -> Iterator[Highlight]:
         size = abs(part.bias.value or 0)
         # Where the bias is the whole error, its size has just been given.
         form = "mostly" if size >= 0.95 * (part.mae.value or 0) else "there"
-        return f"{text} {t(f'highlight.{form}_{way}', amount=fmt.amount(size))}"
+        return t(f"highlight.{form}_{way}", error=text.removesuffix("."), amount=fmt.amount(size))
 
     if worst := failures.worst_range(results):
         harm = worst.rows / results.rows * ((worst.mae.value or 0) / overall - 1)
