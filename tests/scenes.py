@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeCV
+from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 import reportgen
@@ -202,6 +204,19 @@ def no_requirements():
 def saved_classes():
     X, y = data(1)
     return reportgen.evaluate_predictions(y, (X.a > 0).astype(int), require="accuracy>=0.9")
+
+
+def _opinions(seed, ironic):
+    rng = np.random.default_rng(seed)
+    good, flipped = rng.random((2, 400)) < [[0.5], [ironic]]
+    texts = [f"{'great' if up else 'awful'} " + " ".join(map(str, rng.integers(10, 400, 6))) for up in good]
+    return texts, (good ^ flipped).astype(int)
+
+
+def irony_in_test_alone():
+    return diagnosed(
+        make_pipeline(CountVectorizer(), LogisticRegression()), _opinions(0, 0.02), _opinions(1, 0.3)
+    )
 
 
 def _wide(seed, rows, columns, noise):

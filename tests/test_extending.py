@@ -97,6 +97,7 @@ def test_a_new_metric_is_everywhere(add_metric, metric, requirement, expected):
     assert "Toy" in comparison.context("en")["conclusions"]
 
 
+@pytest.mark.slow
 def test_a_new_quantile_has_its_own_paired_test(add_metric):
     add_metric(P90)
     reports = [report_of(P90, table(seed, rows=400), headline=P90.id) for seed in range(40)]

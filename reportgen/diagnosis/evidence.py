@@ -40,6 +40,8 @@ class Evidence:
     fitted: References | None = None
     closed: float = 0.0
     """The share of the way to the missed requirements that the best of the tried changes covers."""
+    understated: bool = False
+    """Whether the changes were judged on too few of the training rows to be ruled out."""
     needed: float = 0.0
     """The share of what the model lacks of a perfect score that those requirements ask it to remove."""
     findings: tuple[Finding, ...] = ()

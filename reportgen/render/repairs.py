@@ -29,11 +29,13 @@ def changes(fmt: "ReportFormatter", trial: Trial) -> str:
 
 
 def _moves(fmt: "ReportFormatter", movements: list[Movement], key: str = "repair.goes") -> str:
+    from_nothing = "repair.reaches" if key == "repair.goes" else "repair.is"
+
     def moves(each: Movement) -> str:
         before, after = (fmt.value(each.metric, value) for value in (each.before, each.after.value))
         metric = fmt.metric(each.metric, "the", each.of_class)
         return fmt.t(
-            key if each.before is not None else "repair.reaches", metric=metric, before=before, after=after
+            key if each.before is not None else from_nothing, metric=metric, before=before, after=after
         )
 
     return fmt.t.listing(map(moves, movements[:TOLD]))
@@ -51,12 +53,13 @@ def movement(fmt: "ReportFormatter", moved: Movement) -> dict[str, str]:
 def outcome(fmt: "ReportFormatter", trial: Trial) -> str:
     """What it achieves, and at what price."""
     t, decision = fmt.t, fmt.results.decision
-    if trial.meets:
+    missed = any(each.missed for each in decision.requirements)
+    if trial.meets and missed:
         key = ("meets" if trial.settled else "barely_meets") + (
             "_one" if len(decision.requirements) == 1 else "_all"
         )
     else:
-        key = "falls_short" if any(each.missed for each in decision.requirements) else "gains"
+        key = "falls_short" if missed else "gains"
     text = t(f"repair.{key}", change=changes(fmt, trial), moves=_moves(fmt, trial.aimed_at))
     return (
         f"{text} {t('repair.price', moves=_moves(fmt, [trial.price], 'repair.falls'))}"

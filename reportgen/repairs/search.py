@@ -143,8 +143,7 @@ class Search:
             )
             if own and attempts.control and self._never_learnt(own, attempts.control):
                 attempts.control, attempts.fits[(_RETRAIN,)] = own, control
-                if any(map(choice.works, self._try([(*mended, _RETRAIN)]))):
-                    return
+                self._try([(*mended, _RETRAIN)])
         others = self._try((*mended, change) for change in self.reference_fits)
         if bench.anatomy is None or attempts.control is None:
             return
@@ -161,6 +160,8 @@ class Search:
 
     def _never_learnt(self, own: Evaluation, clone: Evaluation) -> bool:
         """Whether a clone that has not seen some training rows beats the model on them by far."""
+        if self.evidence.references.family == "networks":  # Two fits of one can differ that much.
+            return False
         before, after = skills(own, clone)
         return (
             after.value > 0

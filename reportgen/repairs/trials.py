@@ -10,6 +10,7 @@ from reportgen.diagnosis.evidence import Evidence
 from reportgen.options import Options
 from reportgen.repairs import choice
 from reportgen.repairs.attempts import Attempt
+from reportgen.repairs.bench import Bench
 from reportgen.repairs.causes import cause_of, main_first
 from reportgen.repairs.search import SURE, Search
 from reportgen.repairs.writing import Writer
@@ -40,8 +41,15 @@ def try_repairs(evidence: Evidence, options: Options) -> list[Callable[[], Any]]
     evidence.closed = max(
         (each.progress.closed for each in search.tried if not each.progress.lost), default=0.0
     )
+    evidence.understated = search.bench is not None and _understated(search, search.bench)
     evidence.needed = search.goals.needed
     return [partial(writer.model, each) for each in proposed]
+
+
+def _understated(search: Search, bench: Bench) -> bool:
+    """Whether a change that helps the clone may have failed on the test set only for want of rows."""
+    capped = len(bench.final_rows) < bench.training.rows / 2
+    return capped and not search.proposed and any(map(search.helps, search.screened))
 
 
 def _trial(attempt: Attempt, search: Search, *, proposed: bool) -> Trial:
@@ -109,10 +117,11 @@ def _price(attempt: Attempt, required: list[Requirement]) -> Movement | None:
     others = [
         _movement(attempt, name) for name in task.summary_metrics if name not in named and task.has_classes
     ]
+    # A model that flags nothing has no precision, and raises no false alarm.
     falls = {
-        each: each.before - each.after.value
+        each: (1.0 if each.before is None else each.before) - each.after.value
         for each in others
-        if each.before is not None and each.after.value is not None
+        if each.after.value is not None
     }
     return max(
         (each for each in falls if falls[each] >= NOTICEABLE_FALL), key=falls.__getitem__, default=None

@@ -200,6 +200,7 @@ def test_no_leak_lacks_a_scene():
     assert {code for check in AUDIT_CHECKS for code in check.leaks} <= {*LEAKS, "repeated_rows"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", LEAKS)
 def test_a_leak_is_stopped_and_its_twin_is_not_accused(name):
     leaky, twin = LEAKS[name]()

@@ -63,6 +63,7 @@ SCENES = {
     "leakage.noted": scenes.harmless_copies,
     "leakage.no_sign": scenes.stump,
     "distribution_shift.columns": scenes.broken_column,
+    "distribution_shift.texts": scenes.irony_in_test_alone,
     "distribution_shift.relation": scenes.harder_test_rows,
     "distribution_shift.harmless": scenes.shift_in_a_useless_column,
     "distribution_shift.alike": scenes.stump,

@@ -24,6 +24,7 @@ def assert_columns_agree(report):
     assert printed(report) == pytest.approx(dict(zip(explained.feature_names, means, strict=True)), rel=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize(("columns", "method"), [(6, "permutation"), (80, "tree")])
 @pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])

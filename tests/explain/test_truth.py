@@ -51,6 +51,7 @@ def test_importance_shares_match_enumeration(seed):
     assert shares == pytest.approx(exact / exact.sum(), abs=0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_shares_hold_for_a_rare_event(seed):
     X = np.random.default_rng(seed).random((1500, 6))

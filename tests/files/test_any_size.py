@@ -367,6 +367,7 @@ def save(frame, style, folder):
         file.write_bytes(gzip.compress(content) if file.suffix == ".gz" else content)
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(awkward_tables(), st.booleans())
 def test_awkward_tables(table, with_a_model):

@@ -189,6 +189,7 @@ def test_interval(task, metric):
     assert width < 1.4 * 2 * 1.96 * np.std([each.value for each in estimates])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("task", "metric"), CASES)
 def test_equal_models_are_rarely_called_different(task, metric):
     changes = [change(*pair, metric) for pair in rivals(task)]

@@ -36,6 +36,7 @@ def test_exact_coverage_with_20_positives(metric):
     assert min(coverage) >= 0.9
 
 
+@pytest.mark.slow
 def test_simulated_coverage_with_weights_and_with_clusters():
     rng = np.random.default_rng(0)
     true = {"recall": 0.8, "roc_auc": stats.norm.cdf(1.5 / 2**0.5)}

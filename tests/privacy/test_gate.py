@@ -63,6 +63,7 @@ def everything(report):
     return (shown(report) + json.dumps(report.to_dict(), ensure_ascii=False)).lower()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", PEOPLE)
 @pytest.mark.parametrize("engine", [False, True])
 def test_a_personal_column_under_a_meaningless_name(kind, engine, monkeypatch):

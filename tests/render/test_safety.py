@@ -228,6 +228,7 @@ reportgen.evaluate(model, texts[150:], y[150:], train=(texts[:150], y[:150])).sa
 """
 
 
+@pytest.mark.slow
 def test_the_same_input_gives_the_same_bytes_in_any_locale(tmp_path):
     for run, extra in (
         ("a", {"PYTHONHASHSEED": "1"}),

@@ -7,11 +7,13 @@ from scenes import data, diagnosed
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 from support import conclusions, shown
 
 import reportgen
+from reportgen.repairs import bench
 
 
 def decision(report):
@@ -70,6 +72,26 @@ def test_a_gain_that_costs_another_requirement_is_shown_as_that():
 def test_the_price_of_a_repair_is_told():
     report = diagnosed(LogisticRegression(), data(0), data(1), "recall>=0.97")
     assert "In exchange, precision falls from" in conclusions(report, "en")
+
+
+def test_a_model_that_flagged_nothing_is_told_its_new_precision():
+    X, y = data(1)
+    report = reportgen.evaluate_predictions(y, y_score=(X.a + 9) / 100, require="recall>=0.8")
+    assert "In exchange, precision is 0." in shown(report, "en")
+
+
+def test_a_clone_on_too_few_rows_does_not_blame_the_features(monkeypatch):
+    """On 300 rows a change helps the clone, and still trails the model that had 9,000."""
+    monkeypatch.setattr(bench, "FINAL_ROWS", 1)
+    monkeypatch.setattr(bench, "ROWS", 300)
+    train, test = (
+        (X, (np.sin(3 * X.a) * np.sin(3 * X.b) > 0).astype(int)) for X, _ in (data(0, 9000), data(1))
+    )
+    report = diagnosed(
+        KNeighborsClassifier(60), *((X[["a", "b"]], y) for X, y in (train, test)), "accuracy>=0.995"
+    )
+    features = next(each for each in decision(report)["findings"] if each["cause"] == "inadequate_features")
+    assert (report.repairs, features["status"]) == ([], "unchecked")
 
 
 def test_a_threshold_that_is_no_better_is_not_proposed():

@@ -48,6 +48,7 @@ def test_a_planted_slice_is_found_once(weak, expected):
     )
 
 
+@pytest.mark.slow
 def test_random_errors_raise_few_alarms():
     reports = [with_errors(0.1, X[:1000], seed) for seed in range(40)]
     assert sum(bool(report.to_dict()["segments"]) for report in reports) <= 3

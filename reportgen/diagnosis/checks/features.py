@@ -50,6 +50,8 @@ class InadequateFeatures(Check):
             return [self.finding("nothing_missed")]
         if any(map(_handicaps_trials, evidence.findings)):
             return [self.finding("other_cause")]
+        if evidence.understated:
+            return [self.finding("few_rows")]
         facts = compared(references)
         if not references.have_learnt and not references.own.beats_chance:
             return [self.finding("unrelated" if references.are_enough else "few_rows")]

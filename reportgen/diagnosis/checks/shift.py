@@ -16,6 +16,7 @@ class DistributionShift(Check):
     needs = (check.reference_models,)
     outcomes = {
         "columns": found(Rank.SHIFT),
+        "texts": found(Rank.SHIFT),
         "relation": LEAD,
         "harmless": RULED_OUT,
         "alike": RULED_OUT,
@@ -47,5 +48,8 @@ class DistributionShift(Check):
             each.code in MISALIGNED for each in evidence.findings
         )
         if held_out.beats(test, material=0.3) and not explained:
-            return [self.finding("relation", **facts)]
+            # Texts can be of another kind with the same lengths and words.
+            return [
+                self.finding("texts" if evidence.sample.features.input == "text" else "relation", **facts)
+            ]
         return [self.finding("alike")]
