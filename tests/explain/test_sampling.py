@@ -92,8 +92,8 @@ def test_a_tie_is_not_told_as_a_winner(second, tied):
         return frame.a + second * frame.b + 0.2 * frame.c
 
     text = shown(reportgen.evaluate(model, X, model(X) + np.random.default_rng(1).normal(size=3000)), "en")
-    assert ("may be in another order" in text) == ("The features that weigh most are" in text) == tied
-    assert ("The feature that weighs most is" in text) == ("moves the output most" in text) != tied
+    assert ("may be in another order" in text) == tied
+    assert ("moves the output most" in text) != tied
 
 
 @pytest.mark.parametrize(

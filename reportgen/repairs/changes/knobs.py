@@ -158,8 +158,8 @@ def hyperparameters(case: Case) -> Iterator[Change]:
     freeing, restraining = (
         _of_a_linear_model(anatomy) if kind == "linear" else _PRESETS.get(kind or "", ([], []))
     )
-    # Three times the rounds cost three times the fit, so they need a sign that they could be enough.
-    if kind in ("boosting", "networks") and not (case.is_outdone or case.goals.is_near):
+    # More than the usual size costs a long fit, so it needs a sign that it could be enough.
+    if kind in ("forest", "boosting", "networks") and not (case.is_outdone or case.goals.is_near):
         freeing = freeing[:1]
     # Any linear model of words fits its training texts, and may still gain from a weaker penalty.
     freeing = [] if case.references.memorises and kind not in ("linear", "bayes") else freeing
