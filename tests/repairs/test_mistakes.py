@@ -72,9 +72,20 @@ def default_threshold():
 def rare_third_class():
     def draw(seed):
         X, y = rare(seed)
-        return X, np.where(y, "rare", np.where(X.c > 0, "high", "low"))
+        return X, np.where(y, "odd", np.where(X.c > 0, "high", "low"))
 
-    return LogisticRegression(), draw(0), draw, "recall[rare]>=0.8"
+    return LogisticRegression(), draw(0), draw, "recall[odd]>=0.8"
+
+
+@mistake("threshold", "per_class")
+def demanding_common_class():
+    def draw(seed):
+        X, _ = data(seed)
+        return X.drop(columns="f"), np.array(["low", "odd", "high"])[
+            np.digitize(X.a + X.f / 3, [-0.45, 0.45])
+        ]
+
+    return LogisticRegression(), draw(0), draw, "recall[odd]>=0.85"
 
 
 @mistake("class_imbalance", "prior")
@@ -272,8 +283,8 @@ def made(name):
 def meets(require, model, X, y):
     """By scikit-learn's own metrics."""
     name, bound = require.replace("<", ">").split(">=")
-    if name == "recall[rare]":
-        return np.mean(model.predict(X)[y == "rare"] == "rare") >= float(bound)
+    if name == "recall[odd]":
+        return np.mean(model.predict(X)[y == "odd"] == "odd") >= float(bound)
     if name == "bias":
         return abs(np.mean(model.predict(X) - y)) <= float(bound)
     if name in ("roc_auc", "log_loss"):

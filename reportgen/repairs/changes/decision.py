@@ -153,7 +153,9 @@ def per_class(evidence: Evidence, goals: Goals) -> Iterator[Change]:
     if not evidence.sample.task.averages_classes or not goals.is_about_decisions:
         return
     shares = evidence.evaluation.totals.cells.class_shares
-    imbalanced = shares.max() > IMBALANCED * shares[shares > 0].min() or evidence.resampling is not None
+    aimed = [each.of_class for each in goals.missed if each.of_class is not None]
+    rarest = shares[aimed if aimed else shares > 0].min()
+    imbalanced = shares.max() > IMBALANCED * rarest or evidence.resampling is not None
     # The likeliest class is already the one that gives most accuracy, unless the model learnt other shares.
     beyond_accuracy = evidence.resampling is not None or any(
         each.metric != "accuracy" for each in thresholds.movable(goals.missed)
