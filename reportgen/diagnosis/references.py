@@ -84,9 +84,8 @@ class References:
     def are_enough(self) -> bool:
         """Whether the held-out rows are so many that to learn nothing from them means something."""
         _, truth, output = self.best.held_out
-        return len(truth) >= TELLING_ROWS and (
-            output.shape[1] == 1 or len(truth) - np.bincount(truth).max() >= TELLING_ROWS / 10
-        )
+        outside_the_largest = len(truth) - (0 if output.shape[1] == 1 else int(np.bincount(truth).max()))
+        return len(truth) >= TELLING_ROWS and outside_the_largest >= TELLING_ROWS / 10
 
     @property
     def memorises(self) -> bool:
@@ -112,11 +111,8 @@ class References:
         test, held_out = self.on_each_set
         gap = test.minus(held_out)
         # Two looks at this same gap, one for each sign, call for a stricter test.
-        return (
-            test.beats(held_out, material=NOISIER)
-            and gap.bounds[0] > (gap.value or 0) / 3
-            and self.have_learnt
-        )
+        sure = bool(gap.bounds[0] > (gap.value or 0) / 3)
+        return sure and test.beats(held_out, material=NOISIER) and self.have_learnt
 
     @property
     def dilution(self) -> float:

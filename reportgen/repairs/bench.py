@@ -212,7 +212,8 @@ class Bench:
             ]
         except Exception:  # noqa: BLE001  The user's own classes may raise anything.
             return None
-        scores = None if parts[0].scores is None else np.concatenate([part.scores for part in parts])
+        scored = [part.scores for part in parts if part.scores is not None]
+        scores = np.concatenate(scored) if scored else None
         predicted = np.concatenate([part.predicted for part in parts])
         return Fit(Answers(predicted, scores, parts[0].probabilities), models[0])
 
