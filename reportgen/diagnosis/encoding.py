@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from reportgen.inputs.arrays import as_table, is_sparse, off_device
+from reportgen.inputs.arrays import as_table, flattened, fullest_columns, is_sparse
 from reportgen.inputs.columns import INSPECTED_ROWS, ColumnKind, as_floats, kind_of
 
 # The most frequent categories of a column, and terms of a text, that are kept so that the fits stay quick.
@@ -30,7 +30,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         if is_sparse(X):
-            self.fullest_ = _fullest(X)
+            self.fullest_ = fullest_columns(X, TREE_TERMS)
             return self
         table, named = _table(X), hasattr(X, "columns")
         kinds = _kinds(table, named=named) if self.kinds is None else self.kinds
@@ -70,8 +70,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
 
 def _table(X: Any) -> pd.DataFrame:
-    X = off_device(X)
-    return as_table("X", X.reshape(len(X), -1) if getattr(X, "ndim", 0) > 2 else X)
+    return as_table("X", flattened(X))
 
 
 def _kinds(table: pd.DataFrame, *, named: bool) -> dict[str, ColumnKind]:
@@ -84,12 +83,6 @@ def _kinds(table: pd.DataFrame, *, named: bool) -> dict[str, ColumnKind]:
         name: kind(name, column)
         for name, column in table.iloc[:: max(1, len(table) // INSPECTED_ROWS)].items()
     }
-
-
-def _fullest(matrix: Any) -> np.ndarray:
-    return np.argsort(-np.bincount(matrix.tocsr().indices, minlength=matrix.shape[1]), kind="stable")[
-        :TREE_TERMS
-    ]
 
 
 def _texts(column: pd.Series) -> list[str]:
@@ -111,4 +104,4 @@ def _learn(column: pd.Series, kind: ColumnKind) -> Any | None:
     vectoriser = TfidfVectorizer(
         token_pattern=r"\w+|\S", ngram_range=(1, 2), max_features=TERMS, sublinear_tf=True
     )
-    return vectoriser, _fullest(vectoriser.fit_transform(_texts(column)))
+    return vectoriser, fullest_columns(vectoriser.fit_transform(_texts(column)), TREE_TERMS)

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from reportgen.inputs import training, validation
-from reportgen.inputs.arrays import off_device
+from reportgen.inputs.arrays import flattened, off_device
 from reportgen.inputs.predictions import Predictions
 from reportgen.inputs.rows import align, saved_predictions
 from reportgen.inputs.sample import Sample
@@ -29,8 +29,8 @@ class MemoryTestSet:
             self.rows = align(("y_true", given.truth), ("features", given.features), options)
         else:
             given = given._replace(features=off_device(given.features))
-            self.rows = align(("y", given.truth), ("X", _flattened(given.features)), options)
-            train = train and (_flattened(off_device(train[0])), train[1])
+            self.rows = align(("y", given.truth), ("X", flattened(given.features)), options)
+            train = train and (flattened(train[0]), train[1])
         self.given, self.adapter, self.train, self.options = given, adapter, train, options
 
     def predict(self) -> tuple[Model | None, Predictions]:
@@ -45,8 +45,3 @@ class MemoryTestSet:
     ) -> tuple[Sample, Model | None, Training | None]:
         sample = validation.check(self.rows, predictions, self.options, model.columns if model else ())
         return sample, model, training.check(self.train, sample, model and model.data)
-
-
-def _flattened(X: Any) -> Any:
-    """Each cell of a sequence or a picture becomes a column of its own."""
-    return X.reshape(len(X), -1) if getattr(X, "ndim", 0) > 2 else X

@@ -28,6 +28,17 @@ def off_device(value: Any) -> Any:
     return (tensor.float() if tensor.is_floating_point() and tensor.element_size() < 4 else tensor).numpy()
 
 
+def flattened(X: Any) -> Any:
+    """Off its device, with each cell of a sequence or a picture as a column of its own."""
+    X = off_device(X)
+    return X.reshape(len(X), -1) if getattr(X, "ndim", 0) > 2 else X
+
+
+def fullest_columns(matrix: Any, count: int) -> np.ndarray:
+    """Of a sparse matrix, the fullest first."""
+    return np.argsort(-np.bincount(matrix.tocsr().indices, minlength=matrix.shape[1]), kind="stable")[:count]
+
+
 def take(data: Any, rows: np.ndarray) -> Any:
     return data.iloc[rows].reset_index(drop=True) if isinstance(data, pd.DataFrame) else data[rows]
 

@@ -14,6 +14,7 @@ from reportgen.inputs.arrays import (
     as_labels,
     as_pandas,
     as_table,
+    fullest_columns,
     is_sparse,
 )
 from reportgen.inputs.columns import ColumnKind, time_kind
@@ -58,9 +59,8 @@ def _dense_table(name: str, data: Any) -> pd.DataFrame:
     if not is_sparse(data):
         return as_table(name, data)
     matrix = data.tocsr()
-    fullest = np.argsort(-np.bincount(matrix.indices, minlength=matrix.shape[1]), kind="stable")
     count = np.clip(DENSE_CELLS // max(matrix.shape[0], 1), FEWEST_DENSE_COLUMNS, MOST_DENSE_COLUMNS)
-    columns = np.sort(fullest[:count])
+    columns = np.sort(fullest_columns(matrix, count))
     return pd.DataFrame(matrix[:, columns].toarray(), columns=[f"x{column}" for column in columns])
 
 

@@ -11,7 +11,7 @@ from sklearn.utils.metaestimators import available_if
 from reportgen.diagnosis import noise
 from reportgen.diagnosis.encoding import TableEncoder
 from reportgen.errors import InputError
-from reportgen.inputs.arrays import as_table, off_device
+from reportgen.inputs.arrays import as_table, flattened, off_device
 from reportgen.inputs.rows import align
 from reportgen.inputs.scores import ScoreLayout
 from reportgen.models import clones, model_input, registry
@@ -132,8 +132,7 @@ class Adjusted(BaseEstimator):
 
     def _bound(self, X: Any) -> tuple[Model, Any]:
         """The model and its rows, as a report calls it."""
-        X = off_device(X)
-        X = X.reshape(len(X), -1) if getattr(X, "ndim", 0) > 2 else X
+        X = flattened(X)
         count = X.shape[0] if hasattr(X, "shape") else len(as_table("X", X))
         model = model_input.bind(
             registry.adapt(self.estimator), X, align(("y", np.zeros(count)), ("X", X), Options.of({}))
